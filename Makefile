@@ -18,8 +18,6 @@ TOOLS  := .tools
 VENV   := $(TOOLS)/venv
 CFN    := "$(CURDIR)/$(VENV)/bin/cfn"
 SCHEMA := example-commandrunner.json
-PACKED := internal/agent/packed/generated
-PACK   := cd tools && ../$(VENV)/bin/python -m pack ../internal/agent/python
 STAGE  := build/package/$(subst ::,-,$(TYPE))
 
 # The registry runs handlers on x86. Targets that run the handler here override this.
@@ -28,6 +26,9 @@ HANDLER_ARCH = amd64
 GO_BUILD      = go build -buildvcs=false
 BUILD_HANDLER = GOOS=linux GOARCH=$(HANDLER_ARCH) $(GO_BUILD) -tags lambda.norpc,logging \
 	-ldflags '-s -w -X github.com/example/commandrunner/cmd/resource.TypeName=$(TYPE)'
+AGENTS        = build/agents/commandrunner-agent-amd64.gz build/agents/commandrunner-agent-arm64.gz
+# cfn generate writes neither the role's tag nor its bucket, so this follows it everywhere.
+AMEND         = go run -buildvcs=false ./tools/amend
 CLI_LDFLAGS   = -s -w -X main.version=$(VERSION)
 
 .PHONY: help
@@ -35,24 +36,39 @@ help: ## List the targets and variables
 	@sed -n -e 's/^\([a-z-]*\):.*## /\1|/p' -e 's/^##@ /|/p' $(MAKEFILE_LIST) | while IFS='|' read -r name text; do \
 		if [ -n "$$name" ]; then printf '  %-13s %s\n' "$$name" "$$text"; else printf '\n%s\n' "$$text"; fi; done
 
-##@ With Go, and any python3 to run commands:
+##@ With Go alone:
 
-.PHONY: try build cli install test-go test-short test-race clean
+.PHONY: try build agents cli install test-go test-short test-race clean
 try: cli ## Rehearse examples/iops.yaml, with no AWS account
 	@build/commandrunner try examples/iops.yaml
 
-build: ## Build the handler, bin/bootstrap
+build: agents ## Build all that cfn submit ships: the handler and both agents, in bin/
+	@$(AMEND) .
 	$(BUILD_HANDLER) -o bin/bootstrap ./cmd
+	cp $(AGENTS) bin/
+
+agents: $(AGENTS)
+
+# They are gzipped because cfn compresses nothing. Without a name and a time in it, the same agent keeps its digest.
+build/agents/%.gz: build/agents/%
+	gzip -9nc $< > $@
+
+# go leaves a binary alone that is up to date, but for its time, which would have it gzipped again.
+.PHONY: always
+$(AGENTS:.gz=): build/agents/commandrunner-agent-%: always
+	GOOS=linux GOARCH=$* $(GO_BUILD) -ldflags '-s -w' -o $@.new ./cmd/agent
+	@cmp -s $@.new $@ || cp $@.new $@
 
 # Not in bin/, because cfn submit ships every file there.
 cli: ## Build the command line, build/commandrunner
 	@[ -e build/commandrunner ] || echo "Building build/commandrunner. The first build compiles the AWS SDK, which takes minutes." >&2
 	@$(GO_BUILD) -ldflags '$(CLI_LDFLAGS)' -o build/commandrunner ./cmd/commandrunner
 
-install: cli ## Install the command line in PREFIX/bin, GOBIN or GOPATH/bin
+install: cli agents ## Install the command line, and the agents for its --aws, in PREFIX/bin, GOBIN or GOPATH/bin
 	@dir="$(if $(PREFIX),$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin,$$(go env GOBIN))"; \
 	dir="$${dir:-$$(go env GOPATH | cut -d: -f1)/bin}"; \
-	mkdir -p "$$dir" && install -m 755 build/commandrunner "$$dir/" && echo "Installed $$dir/commandrunner"
+	mkdir -p "$$dir" && install -m 755 build/commandrunner "$$dir/" && install -m 644 $(AGENTS) "$$dir/" && \
+	echo "Installed $$dir/commandrunner"
 
 test-go: ## Run the Go tests
 	go test -timeout 30m $(GO_TEST_FLAGS) ./...
@@ -66,7 +82,7 @@ test-race: ## Run the rehearsal's tests under the race detector
 	CGO_ENABLED=1 go test -race -short -timeout 30m ./internal/rehearsal/...
 
 .PHONY: test-vm
-test-vm: linux $(TOOLS)/vm/disk.raw ## Run the agent under real cloud-init and systemd; needs qemu too (K=pattern for some tests)
+test-vm: linux agents $(TOOLS)/vm/disk.raw ## Run the agent under real cloud-init and systemd; needs qemu too (K=pattern for some tests)
 	go test ./test/vm -count 1 -v -timeout 0 -parallel 4 -run '$(K)' -image "$(CURDIR)/$(TOOLS)/vm"
 
 $(TOOLS)/vm/disk.raw: test/vm/image.sh
@@ -77,28 +93,28 @@ clean: ## Remove what was built (the tools in .tools/ stay)
 
 ##@ With Python 3.11 or later too; each installs its own tools in .tools/:
 
-.PHONY: test test-agent contract test-built bed linux
-test: linux $(VENV)/bin/pip ## Run the Go tests, the agent's, contract and test-built
+.PHONY: test test-s3 contract test-built bed linux
+test: linux $(VENV)/bin/pip ## Run the Go tests, contract and test-built
 	@echo "Running the tests. Each group prints its results when it ends."
 	@$(MAKE) --jobs=4 --output-sync --keep-going test-sweep test-rest
 
 # The sweep of faults only computes, and most other tests wait for real delays. So it runs beside them, on the time that they leave.
 SWEEP := TestEveryFaultAtEveryStep
 
-.PHONY: test-sweep test-rest test-tools
+.PHONY: test-sweep test-rest
 test-sweep:
 	nice -n 19 go test -timeout 60m -run $(SWEEP) ./test/scenario
 
 test-rest:
-	@$(MAKE) test-tools test-go GO_TEST_FLAGS='-skip $(SWEEP)'
-	@$(MAKE) --assume-old=bed test-built contract test-agent
+	@$(MAKE) bed test-go GO_TEST_FLAGS='-skip $(SWEEP)'
+	@$(MAKE) --assume-old=bed test-built contract
 
-# One after the other, because two runs of pip can't share an environment.
-test-tools: bed
-	@$(MAKE) $(VENV)/pack.installed
+test-s3: $(TOOLS)/s3/bin/weed ## Have a real S3 server judge the bucket; installs SeaweedFS with micromamba
+	go test ./test/s3 -count 1 -weed "$(CURDIR)/$<"
 
-test-agent: linux $(VENV)/test.installed $(VENV)/pack.installed ## Run the unit and property tests of the agent and its packer (K=word for some tests)
-	@$(VENV)/bin/python -m pytest internal/agent/python/tests tools/pack $(if $(K),-k '$(K)')
+$(TOOLS)/s3/bin/weed:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba, to install SeaweedFS from conda-forge." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(TOOLS)/s3" --override-channels --channel conda-forge seaweedfs
 
 contract: bed ## Run AWS's contract suite on bin/bootstrap (SETS="1 3" for some input sets)
 	@cd test && ../$(VENV)/bin/python -m bed.contract $(SETS)
@@ -115,19 +131,17 @@ linux:
 
 .PHONY: bench
 bench: linux $(TOOLS)/bin/aws-lambda-rie build cli $(if $(BASE),base) ## Run the benchmarks (BENCH=pattern for some; BASE=commit to compare try)
-	BASE_CLI=$(if $(BASE),build/base/commandrunner) go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 ./test/scenario ./internal/agent ./internal/localsource ./test/measured
+	BASE_CLI=$(if $(BASE),build/base/commandrunner) go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 ./test/scenario ./internal/agent/... ./internal/localsource ./test/measured
 
 .PHONY: base
 base:
 	rm -rf build/base && mkdir -p build/base && git archive '$(BASE)' | tar -xC build/base
 	cd build/base && $(GO_BUILD) -ldflags '$(CLI_LDFLAGS)' -o commandrunner ./cmd/commandrunner
 
-.PHONY: generate agent package submit stage
-generate: agent $(VENV)/cfn.installed ## Pack the agent, and regenerate the model, docs/, resource-role.yaml and install.yaml
+.PHONY: generate package submit stage
+generate: $(VENV)/cfn.installed ## Regenerate the model, docs/, resource-role.yaml and install.yaml
 	$(CFN) generate
-
-agent: $(VENV)/pack.installed ## Only pack the agent
-	$(PACK) ../$(PACKED)
+	$(AMEND) .
 
 package: stage ## Build the zip that submit would upload, offline (TYPE, RUNTIME)
 	cd $(STAGE) && $(CFN) submit --dry-run
@@ -138,10 +152,12 @@ submit: stage ## Register the type in your AWS account as its default version (R
 	cd $(STAGE) && $(CFN) submit --set-default $(if $(REGION),--region '$(REGION)') $(if $(ROLE_ARN),--role-arn '$(ROLE_ARN)')
 
 # cfn takes the type's name and runtime from the project's files, so it works on a copy.
-stage: $(VENV)/cfn.installed
+stage: agents $(VENV)/cfn.installed
 	$(VENV)/bin/python tools/stage.py '$(TYPE)' '$(RUNTIME)' '$(STAGE)'
 	cd $(STAGE) && $(CFN) generate
+	$(AMEND) $(STAGE)
 	$(BUILD_HANDLER) -o $(STAGE)/bin/bootstrap ./cmd
+	cp $(AGENTS) $(STAGE)/bin/
 
 .PHONY: lint lint-go lint-shell lint-python lint-cfn lint-workflow lint-stale
 lint: lint-go lint-shell lint-python lint-cfn lint-workflow lint-stale ## Run all of the checks below
@@ -163,18 +179,18 @@ lint-cfn: $(VENV)/lint.installed ## cfn validate; cfn-lint on the roles, the exa
 	@rm -rf build/lint && mkdir -p build/lint/schemas build/lint/child && cp $(SCHEMA) build/lint/schemas/
 	go run ./test/cmd/childtemplates build/lint/child
 	$(VENV)/bin/cfn-lint --registry-schemas build/lint/schemas --template \
-		resource-role.yaml scoped-role.yaml template.yml test/bed/account.yaml 'examples/**/*.yaml' 'build/lint/child/*.json'
+		resource-role.yaml scoped-role.yaml bucket.yaml template.yml test/bed/account.yaml 'examples/**/*.yaml' 'build/lint/child/*.json'
 
 lint-workflow: $(TOOLS)/bin/actionlint $(VENV)/lint.installed ## actionlint on the workflow that users copy
 	$(TOOLS)/bin/actionlint -shellcheck $(VENV)/bin/shellcheck examples/github/*.yml
 
 GENERATED := cmd/main.go cmd/resource/model.go cmd/resource/config.go docs makebuild resource-role.yaml \
-	example-cloudformation-commandrunner-configuration.json $(PACKED)
+	example-cloudformation-commandrunner-configuration.json
 
-lint-stale: $(VENV)/cfn.installed $(VENV)/pack.installed ## Check that the generated files match the schema and the agent's source
+lint-stale: $(VENV)/cfn.installed ## Check that the generated files match the schema
 	@$(VENV)/bin/python tools/stage.py Example::CloudFormation::CommandRunner '$(RUNTIME)' build/generated
 	cd build/generated && $(CFN) generate
-	@rm -r build/generated/$(PACKED) && $(PACK) ../build/generated/$(PACKED)
+	@$(AMEND) build/generated
 	@for path in $(GENERATED); do diff -ru $$path build/generated/$$path || \
 		{ echo "$$path is stale: run make generate." >&2; exit 1; }; done
 
@@ -193,7 +209,7 @@ $(VENV)/bin/pip:
 		echo "This needs Python's venv module. On Debian and Ubuntu: sudo apt-get install python3-venv" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/test.installed $(VENV)/lint.installed $(VENV)/pack.installed: | $(VENV)/cfn.installed
+$(VENV)/test.installed $(VENV)/lint.installed: | $(VENV)/cfn.installed
 $(VENV)/%.installed: tools/python/%.txt tools/python/constraints.txt | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $< -c tools/python/constraints.txt
 	@touch $@

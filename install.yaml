@@ -57,6 +57,7 @@ Conditions:
   HasInstanceRoles: !Not [!Equals [!Join ["", !Ref InstanceRoleArns], ""]]
   HasImageParameters: !Not [!Equals [!Join ["", !Ref ImageParameterArns], ""]]
   HasTopics: !Not [!Equals [!Join ["", !Ref TopicArns], ""]]
+  HasNoBucketNamespace: !Or [!Equals [!Ref AWS::Region, me-central-1], !Equals [!Ref AWS::Region, me-south-1]]
   HasOriginalName: !Equals [!Ref TypeName, "AWSUtility::CloudFormation::CommandRunner"]
   HasBucketPerRegion: !Equals [!Ref BucketPerRegion, "true"]
   CreatesCommandLogGroup: !Equals [!Ref CreateCommandLogGroup, "true"]
@@ -66,6 +67,10 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       MaxSessionDuration: 43200
+      # The policy of the provider's bucket admits no role without this.
+      Tags:
+        - Key: commandrunner:provider
+          Value: "true"
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -223,8 +228,29 @@ Resources:
 
           - Sid: CheckOwnPermissions
             Effect: Allow
-            Action: iam:SimulatePrincipalPolicy
+            Action:
+              - iam:ListRoleTags
+              - iam:SimulatePrincipalPolicy
             Resource: !GetAtt ExecutionRole.Arn
+
+          - Sid: OwnBucket
+            Effect: Allow
+            Action:
+              - s3:CreateBucket
+              - s3:DeleteObject
+              - s3:GetBucketPolicy
+              - s3:GetObject
+              - s3:ListBucket
+              - s3:PutBucketPolicy
+              - s3:PutLifecycleConfiguration
+              - s3:PutObject
+            Resource:
+              - !Sub
+                - arn:${AWS::Partition}:s3:::commandrunner-${AWS::AccountId}-${AWS::Region}${Suffix}
+                - Suffix: !If [HasNoBucketNamespace, "", -an]
+              - !Sub
+                - arn:${AWS::Partition}:s3:::commandrunner-${AWS::AccountId}-${AWS::Region}${Suffix}/*
+                - Suffix: !If [HasNoBucketNamespace, "", -an]
 
           - Sid: Records
             Effect: Allow

@@ -1,7 +1,11 @@
+# Written by cfn generate, and amended by tools/amend. Edit the schema or that program, not this.
 AWSTemplateFormatVersion: "2010-09-09"
 Description: >
   This CloudFormation template creates a role assumed by CloudFormation
   during CRUDL operations to mutate resources on behalf of the customer.
+
+Conditions:
+  HasNoBucketNamespace: !Or [!Equals [!Ref AWS::Region, me-central-1], !Equals [!Ref AWS::Region, me-south-1]]
 
 Resources:
   ExecutionRole:
@@ -23,6 +27,9 @@ Resources:
                 aws:SourceArn:
                   Fn::Sub: arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:type/resource/Example-CloudFormation-CommandRunner/*
       Path: "/"
+      Tags:
+        - Key: commandrunner:provider
+          Value: "true"
       Policies:
         - PolicyName: ResourceTypePolicy
           PolicyDocument:
@@ -58,6 +65,7 @@ Resources:
                 - "ec2:TerminateInstances"
                 - "iam:GetInstanceProfile"
                 - "iam:ListInstanceProfilesForRole"
+                - "iam:ListRoleTags"
                 - "iam:PassRole"
                 - "iam:SimulatePrincipalPolicy"
                 - "kms:CreateGrant"
@@ -84,6 +92,23 @@ Resources:
                 - "ssm:RemoveTagsFromResource"
                 - "ssm:SendCommand"
                 Resource: "*"
+              - Effect: Allow
+                Action:
+                - "s3:CreateBucket"
+                - "s3:DeleteObject"
+                - "s3:GetBucketPolicy"
+                - "s3:GetObject"
+                - "s3:ListBucket"
+                - "s3:PutBucketPolicy"
+                - "s3:PutLifecycleConfiguration"
+                - "s3:PutObject"
+                Resource:
+                - !Sub
+                  - arn:${AWS::Partition}:s3:::commandrunner-${AWS::AccountId}-${AWS::Region}${Suffix}
+                  - Suffix: !If [HasNoBucketNamespace, "", -an]
+                - !Sub
+                  - arn:${AWS::Partition}:s3:::commandrunner-${AWS::AccountId}-${AWS::Region}${Suffix}/*
+                  - Suffix: !If [HasNoBucketNamespace, "", -an]
 Outputs:
   ExecutionRoleArn:
     Value:

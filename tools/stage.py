@@ -19,7 +19,7 @@ def stage(type_name: str, runtime: str, folder: Path) -> None:
     # go.mod also keeps the copied sources out of this project's ./...
     for name in ("go.mod", "go.sum", "Makefile"):
         shutil.copy(name, folder)
-    ignore = shutil.ignore_patterns("*_test.go", "testdata", "tests", "__pycache__", ".*")
+    ignore = shutil.ignore_patterns("*_test.go", "testdata", "__pycache__", ".*")
     for name in ("cmd", "internal", "inputs"):
         shutil.copytree(name, folder / name, ignore=ignore)
 

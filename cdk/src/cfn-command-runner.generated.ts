@@ -175,9 +175,8 @@ export interface CfnCommandRunnerProps {
   readonly keepOnFailure?: boolean | cdk.IResolvable;
 
   /**
-   * An AMI id, or the name or ARN of an SSM parameter that holds one. The image needs cloud-init, bash, coreutils
-   * and Python 3.6 or later, and the AWS CLI for Source, Secrets, SecretOutputs and logs. Where there is no such
-   * Python, it is installed with yum. Default: the latest Amazon Linux 2023.
+   * An AMI id, or the name or ARN of an SSM parameter that holds one. The image needs cloud-init, bash, coreutils,
+   * sed, gzip, and one of curl, wget and python3. Default: the latest Amazon Linux 2023.
    */
   readonly imageId?: string;
 
@@ -376,9 +375,8 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
   public keepOnFailure?: boolean | cdk.IResolvable;
 
   /**
-   * An AMI id, or the name or ARN of an SSM parameter that holds one. The image needs cloud-init, bash, coreutils
-   * and Python 3.6 or later, and the AWS CLI for Source, Secrets, SecretOutputs and logs. Where there is no such
-   * Python, it is installed with yum. Default: the latest Amazon Linux 2023.
+   * An AMI id, or the name or ARN of an SSM parameter that holds one. The image needs cloud-init, bash, coreutils,
+   * sed, gzip, and one of curl, wget and python3. Default: the latest Amazon Linux 2023.
    */
   public imageId?: string;
 

@@ -64,7 +64,7 @@ func (c *tryCommand) scenario() (*scenario.Scenario, error) {
 		}
 	}
 	parameters := read("-p", "KEY", c.Parameters)
-	s.Assume, s.Sandbox.Secrets, s.Sandbox.Network = read("--assume", "NAME", c.Assume), read("--secret", "REF", c.Secret), c.Network
+	s.Assume, s.Secrets, s.Sandbox.Network = read("--assume", "NAME", c.Assume), read("--secret", "REF", c.Secret), c.Network
 	add(c.Env, s.AddEnv)
 	add(c.Stub, s.AddStub)
 	add(c.Mount, s.AddMount)

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/clock"
 	"github.com/example/commandrunner/internal/lifecycle"
 	"github.com/example/commandrunner/internal/runner"
@@ -28,6 +29,8 @@ type Provider struct {
 	// Connect is called once an invocation.
 	Connect func(ctx context.Context, req handler.Request) (aws.Config, error)
 	Clock   clock.Clock
+	// Bucket is without its Account, which each request gives.
+	Bucket bucket.Options
 	// Random gives ids and jitter. Nil means the process's own source.
 	Random rand.Source
 	// Logf gets every message. Nil means silence.
@@ -95,15 +98,17 @@ func (p Provider) service(ctx context.Context, req handler.Request, canCallBack 
 	if err != nil {
 		return lifecycle.Service{}, err
 	}
-	return lifecycle.New(awsapi.New(config, p.Clock, p.Random, canCallBack), p.TypeName, openRunner), nil
+	api := awsapi.New(config, p.Clock, p.Random, canCallBack)
+	p.Bucket.Account = req.RequestContext.AccountID
+	return lifecycle.New(api, p.TypeName, bucket.New(api, p.Bucket), openRunner), nil
 }
 
 // openRunner chooses how a resource's commands are run.
-func openRunner(api *awsapi.API, target runner.Target, cursor []byte) (runner.Runner, error) {
+func openRunner(api *awsapi.API, handover *bucket.Bucket, target runner.Target, cursor []byte) (runner.Runner, error) {
 	if target.InstanceID != "" {
-		return runcommand.Open(api, target, cursor)
+		return runcommand.Open(api, handover, target, cursor)
 	}
-	return childstack.Open(api, target.ID, cursor)
+	return childstack.Open(api, handover, target.ID, cursor)
 }
 
 // logged copies the message to the handler's log: CloudFormation may show users only those of failures.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws-cloudformation/cloudformation-cli-go-plugin/cfn/handler"
 
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/clock"
 )
 
@@ -15,8 +16,10 @@ import (
 // another name sets it with the linker's -X.
 var TypeName = "Example::CloudFormation::CommandRunner"
 
+var agents = bucket.AgentsBeside()
+
 func inLambda() Provider {
-	return Provider{TypeName: TypeName, Connect: connect, Clock: clock.Real{}, Logf: log.Printf}
+	return Provider{TypeName: TypeName, Connect: connect, Clock: clock.Real{}, Bucket: bucket.Options{Agents: agents}, Logf: log.Printf}
 }
 
 // The generated main calls these five. None returns an error, because the plugin

@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"testing"
 
-	"github.com/example/commandrunner/internal/agent/agenttest"
+	"github.com/example/commandrunner/internal/job/jobtest"
 )
 
 // An entry's text is a file's content, or a link's target.
@@ -70,7 +70,7 @@ func tarOf(t testing.TB, entries ...entry) string {
 	return file.String()
 }
 
-func gzipOf(text string) string { return string(agenttest.Gzip(text)) }
+func gzipOf(text string) string { return string(jobtest.Gzip(text)) }
 
 // flipped changes one byte. A negative place counts from the end.
 func flipped(text string, at int) string {

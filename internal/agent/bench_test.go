@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -23,7 +23,7 @@ type measured struct {
 }
 
 // measure runs a job so many times, on a machine whose AWS CLI is that script.
-type measure func(runs int, j agent.Job, aws string) measured
+type measure func(runs int, j job.Job, aws string) measured
 
 // eachRelease has a benchmark measure this agent, and then the first release's script from testdata.
 func eachRelease(b *testing.B, benchmark func(*testing.B, measure)) {
@@ -34,7 +34,7 @@ func eachRelease(b *testing.B, benchmark func(*testing.B, measure)) {
 	for _, release := range []string{"current", "first-release"} {
 		b.Run(release, func(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
-			benchmark(b, func(runs int, j agent.Job, aws string) (m measured) {
+			benchmark(b, func(runs int, j job.Job, aws string) (m measured) {
 				var times, cpuTimes []float64
 				for range runs {
 					in := &instance{Options: withProgram(b, "aws", aws)}
@@ -72,7 +72,7 @@ func childrenCPU(b *testing.B) time.Duration {
 
 // The target is 300 ms.
 func BenchmarkAgentPlainCommand(b *testing.B) {
-	eachRelease(b, func(b *testing.B, run measure) { run(11, job("echo a | tee /command-output.txt"), "").report(b) })
+	eachRelease(b, func(b *testing.B, run measure) { run(11, newJob("echo a | tee /command-output.txt"), "").report(b) })
 }
 
 // The target is 10 s more than a plain command, whatever the CLI does.
@@ -127,7 +127,7 @@ echo $kB >/command-output.txt`
 func BenchmarkAgentJSONSecrets(b *testing.B) {
 	const aws = `[[ $1 == logs ]] && exit; read -r sum _ < <(sha256sum <<<"$3")
 echo "{\"engine\": \"postgres\", \"username\": \"u_${sum::8}\", \"password\": \"${sum:8:12}\\u003c&${sum:20:12}\", \"host\": \"db-${sum:32}.rds.amazonaws.com\", \"port\": 5432}"`
-	withSecrets := func(count int) agent.Job {
+	withSecrets := func(count int) job.Job {
 		j := logged("seq 100000; env | grep ^SECRET")
 		j.Secrets = map[string]string{}
 		for i := range count {
@@ -145,7 +145,7 @@ echo "{\"engine\": \"postgres\", \"username\": \"u_${sum::8}\", \"password\": \"
 }
 
 func BenchmarkUserData(b *testing.B) {
-	j := job("echo a >/command-output.txt")
+	j := newJob("echo a >/command-output.txt")
 	for b.Loop() {
 		if _, err := j.UserData(); err != nil {
 			b.Fatal(err)

@@ -9,30 +9,30 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
-	"github.com/example/commandrunner/internal/agent/agenttest"
+	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 )
 
 func TestPlainRun(t *testing.T) {
-	in := run(t, job("echo out; echo err >/dev/stderr; printf unfinished; echo 200 >/command-output.txt"))
-	equal(t, in.result(t), agent.Result{Output: "200", Wrote: true})
-	equal(t, in.started, []agenttest.Signal{agenttest.Started()})
+	in := run(t, newJob("echo out; echo err >/dev/stderr; printf unfinished; echo 200 >/command-output.txt"))
+	equal(t, in.result(t), job.Result{Output: "200", Wrote: true})
+	equal(t, in.started, []job.Signal{job.Started()})
 	equal(t, in.log.String(), "out\nerr\nunfinished")
-	equal(t, in.console.String(), agent.CommandStarts+"\n")
+	equal(t, in.console.String(), job.CommandStarts+"\n")
 	equal(t, in.runs, 1)
-	equal(t, in.shutdowns, []time.Duration{26 * time.Minute, agent.Linger})
+	equal(t, in.shutdowns, []time.Duration{26 * time.Minute, job.Linger})
 }
 
 func TestOutput(t *testing.T) {
 	const out = " >/command-output.txt"
-	x := strings.Repeat("x", agent.MaxOutput)
+	x := strings.Repeat("x", job.MaxOutput)
 	for name, c := range map[string]struct{ command, want string }{
 		"exact text":        {"cat <<'E'" + out + "\n \"a\" '$b' `c` \\n %s {{ d }}\r\n\nMalmö 🙂 \ufffd\x01\x7f \n\n\nE", " \"a\" '$b' `c` \\n %s {{ d }}\r\n\nMalmö 🙂 \ufffd\x01\x7f "},
 		"empty file":        {":" + out, ""},
 		"at the limit":      {"printf %s " + x + out, x},
 		"newlines past it":  {"{ echo " + x + "; yes '' | head -n 400000; }" + out, x},
 		"link to a file":    {"echo a >/tmp/a; ln -s /tmp/a /command-output.txt", "a"},
-		"surroundings":      {`echo $(id -u) $PWD $HOME $(umask) $(wc -c) $# $AWS_REGION $AWS_DEFAULT_REGION $COMMANDRUNNER_{ID,ACTION,STACK_ID} ${COMMANDRUNNER_PREVIOUS_OUTPUT_FILE-none}` + out, "0 / /root 0022 0 0 eu-west-1 eu-west-1 k3x9 Create " + job("").StackID + " none"},
+		"surroundings":      {`echo $(id -u) $PWD $HOME $(umask) $(wc -c) $# $AWS_REGION $AWS_DEFAULT_REGION $COMMANDRUNNER_{ID,ACTION,STACK_ID} ${COMMANDRUNNER_PREVIOUS_OUTPUT_FILE-none}` + out, "0 / /root 0022 0 0 eu-west-1 eu-west-1 k3x9 Create " + newJob("").StackID + " none"},
 		"login variables":   {"set -u; echo $USER $LOGNAME $PYTHONUNBUFFERED" + out, "root root 1"},
 		"runs itself again": {`[[ $1 ]] || exec "$0" again; echo $1` + out, "again"},
 		"no forced options": {"false; false | true; echo $unset$?" + out, "0"},
@@ -51,7 +51,7 @@ func TestOutput(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			equal(t, run(t, job(c.command)).result(t), agent.Result{Output: c.want, Wrote: true})
+			equal(t, run(t, newJob(c.command)).result(t), job.Result{Output: c.want, Wrote: true})
 		})
 	}
 }
@@ -68,18 +68,18 @@ func TestFirstLine(t *testing.T) {
 		"#!/usr/bin/env -S A='a  b' bash\necho \"$A\" >/command-output.txt": "a  b",
 		"#!/bin/sed 1d;s/a b/c/;w/command-output.txt \na b":                 "c",
 	} {
-		equal(t, run(t, job(command)).result(t).Output, want)
+		equal(t, run(t, newJob(command)).result(t).Output, want)
 	}
-	if failure := run(t, job("#!/no/such -x")).failure(t); failure.ExitCode != 127 || !strings.Contains(failure.Tail, "/no/such") {
+	if failure := run(t, newJob("#!/no/such -x")).failure(t); failure.ExitCode != 127 || !strings.Contains(failure.Tail, "/no/such") {
 		t.Errorf("got %+v", failure)
 	}
 }
 
 func TestDeleteIgnoresTheOutputFile(t *testing.T) {
 	for _, command := range []string{"echo a >", "mkdir", "truncate -s 1T", `printf '\377' >`} {
-		j := job(command + " /command-output.txt")
+		j := newJob(command + " /command-output.txt")
 		j.Action = "Delete"
-		equal(t, run(t, j).result(t), agent.Result{})
+		equal(t, run(t, j).result(t), job.Result{})
 	}
 }
 
@@ -96,7 +96,7 @@ func TestRegionOfEitherNameCounts(t *testing.T) {
 		{nil, values{"AWS_DEFAULT_REGION": "/region"}, "eu-west-1 eu-west-1 fetched eu-west-1 eu-west-1 fetched"},
 		{values{"AWS_REGION": "a"}, values{"AWS_DEFAULT_REGION": "/region"}, "a eu-west-1 eu-west-1 fetched"},
 	} {
-		j := job(`echo "$AWS_REGION $AWS_DEFAULT_REGION" >/command-output.txt`)
+		j := newJob(`echo "$AWS_REGION $AWS_DEFAULT_REGION" >/command-output.txt`)
 		j.Environment, j.Secrets = c.environment, c.secrets
 		// The agent's own calls keep the stack's region.
 		in := &instance{Options: withProgram(t, "aws", "echo $AWS_REGION $AWS_DEFAULT_REGION fetched")}
@@ -105,26 +105,26 @@ func TestRegionOfEitherNameCounts(t *testing.T) {
 }
 
 func TestLargestVariable(t *testing.T) {
-	j := job("echo ${#A} >/command-output.txt")
-	j.Environment = map[string]string{"A": strings.Repeat("a", agent.MaxVariable-len("A="))}
+	j := newJob("echo ${#A} >/command-output.txt")
+	j.Environment = map[string]string{"A": strings.Repeat("a", job.MaxVariable-len("A="))}
 	equal(t, run(t, j).result(t).Output, "131069")
 }
 
 // Python adds LC_CTYPE to its own environment in the C locale.
 func TestCommandHasNoVariableOfPythons(t *testing.T) {
-	j := job("#!/usr/bin/awk -f\nBEGIN { for (name in ENVIRON) if (name !~ /^AWK/) print name | \"sort >/command-output.txt\" }")
+	j := newJob("#!/usr/bin/awk -f\nBEGIN { for (name in ENVIRON) if (name !~ /^AWK/) print name | \"sort >/command-output.txt\" }")
 	in := &instance{prelude: `[[ $LANG ]] && exec env -i PATH="$PATH" $0`}
 	equal(t, strings.Fields(in.run(t, j).result(t).Output), strings.Fields(`AWS_DEFAULT_REGION AWS_REGION
 		COMMANDRUNNER_ACTION COMMANDRUNNER_ID COMMANDRUNNER_STACK_ID HOME LOGNAME PATH PWD PYTHONUNBUFFERED SHLVL USER`))
 }
 
 func TestNoOutputFile(t *testing.T) {
-	equal(t, run(t, job("true")).result(t), agent.Result{})
+	equal(t, run(t, newJob("true")).result(t), job.Result{})
 }
 
 func TestOutputThatDoesNotCompress(t *testing.T) {
-	in := run(t, job("head -c12288 /dev/urandom | base64 -w0 | tee /command-output.txt"))
-	equal(t, len(in.log.String()), agent.MaxOutput)
+	in := run(t, newJob("head -c12288 /dev/urandom | base64 -w0 | tee /command-output.txt"))
+	equal(t, len(in.log.String()), job.MaxOutput)
 	equal(t, in.result(t).Output, in.log.String())
 }
 
@@ -134,8 +134,8 @@ func TestOutputThatIsNotText(t *testing.T) {
 		`printf 'é\377'`:                         "offset 2",
 		`printf '\0'; head -c16383 /dev/urandom`: "offset 0",
 	} {
-		_, err := run(t, job("{ "+command+"; } >/command-output.txt")).decode(t)
-		if !errors.Is(err, agent.ErrNotText) || !strings.Contains(err.Error(), want) {
+		_, err := run(t, newJob("{ "+command+"; } >/command-output.txt")).decode(t)
+		if !errors.Is(err, job.ErrNotText) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want ErrNotText at %s", command, err, want)
 		}
 	}
@@ -145,26 +145,26 @@ func TestFailures(t *testing.T) {
 	const words = "table \"orders\" isn't\tin C:\\tmp: 100% \x1b[1mMalmö 🙂\nsecond $line"
 	for name, c := range map[string]struct {
 		command string
-		want    agent.Failure
+		want    job.Failure
 	}{
-		"last words":        {"cat >&2 <<'E'\n" + words + "\nE\nexit 37", agent.Failure{Kind: agent.Exited, ExitCode: 37, Tail: words}},
-		"124 is no timeout": {"exit 124", agent.Failure{Kind: agent.Exited, ExitCode: 124}},
-		"killed by itself":  {"kill -9 0", agent.Failure{Kind: agent.Exited, ExitCode: 137}},
-		"binary words":      {`printf 'a\0\377b'; exit 1`, agent.Failure{Kind: agent.Exited, ExitCode: 1, Tail: "a b"}},
-		"blank lines after": {"echo cause; yes ' ' | head -n 5000; exit 1", agent.Failure{Kind: agent.Exited, ExitCode: 1, Tail: "cause"}},
-		"words by a tee":    {"exec > >(sleep .05; cat); echo late; exit 1", agent.Failure{Kind: agent.Exited, ExitCode: 1, Tail: "late"}},
-		"one byte over":     {"printf '%16385s\n\n' x >/command-output.txt", agent.Failure{Kind: agent.OutputTooLong, Size: 16385}},
-		"NUL past the end":  {`printf '%16384s\n\0' x >/command-output.txt`, agent.Failure{Kind: agent.OutputTooLong, Size: 16386}},
-		"a terabyte":        {"truncate -s 1T /command-output.txt", agent.Failure{Kind: agent.OutputTooLong, Size: 1 << 40}},
-		"FIFO":              {"mkfifo /command-output.txt", agent.Failure{Kind: agent.OutputNotFile}},
-		"folder":            {"mkdir /command-output.txt", agent.Failure{Kind: agent.OutputNotFile}},
-		"broken link":       {"ln -s /none /command-output.txt", agent.Failure{Kind: agent.OutputNotFile}},
-		"device":            {"ln -s /dev/zero /command-output.txt", agent.Failure{Kind: agent.OutputNotFile}},
+		"last words":        {"cat >&2 <<'E'\n" + words + "\nE\nexit 37", job.Failure{Kind: job.Exited, ExitCode: 37, Tail: words}},
+		"124 is no timeout": {"exit 124", job.Failure{Kind: job.Exited, ExitCode: 124}},
+		"killed by itself":  {"kill -9 0", job.Failure{Kind: job.Exited, ExitCode: 137}},
+		"binary words":      {`printf 'a\0\377b'; exit 1`, job.Failure{Kind: job.Exited, ExitCode: 1, Tail: "a b"}},
+		"blank lines after": {"echo cause; yes ' ' | head -n 5000; exit 1", job.Failure{Kind: job.Exited, ExitCode: 1, Tail: "cause"}},
+		"words by a tee":    {"exec > >(sleep .05; cat); echo late; exit 1", job.Failure{Kind: job.Exited, ExitCode: 1, Tail: "late"}},
+		"one byte over":     {"printf '%16385s\n\n' x >/command-output.txt", job.Failure{Kind: job.OutputTooLong, Size: 16385}},
+		"NUL past the end":  {`printf '%16384s\n\0' x >/command-output.txt`, job.Failure{Kind: job.OutputTooLong, Size: 16386}},
+		"a terabyte":        {"truncate -s 1T /command-output.txt", job.Failure{Kind: job.OutputTooLong, Size: 1 << 40}},
+		"FIFO":              {"mkfifo /command-output.txt", job.Failure{Kind: job.OutputNotFile}},
+		"folder":            {"mkdir /command-output.txt", job.Failure{Kind: job.OutputNotFile}},
+		"broken link":       {"ln -s /none /command-output.txt", job.Failure{Kind: job.OutputNotFile}},
+		"device":            {"ln -s /dev/zero /command-output.txt", job.Failure{Kind: job.OutputNotFile}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c.want.Attempts = 1
-			in := run(t, job(c.command))
+			in := run(t, newJob(c.command))
 			equal(t, in.failure(t), c.want)
 			if strings.Contains(in.console.String(), "orders") {
 				t.Errorf("the command's output is on the console: %s", &in.console)
@@ -174,19 +174,19 @@ func TestFailures(t *testing.T) {
 }
 
 func TestScriptedFailureIsTheRealOne(t *testing.T) {
-	in := run(t, job(`printf "it's \"ö\"\t\\\\\033"; exit 3`))
-	equal(t, in.results[0], agenttest.Failed(in.failure(t)))
+	in := run(t, newJob(`printf "it's \"ö\"\t\\\\\033"; exit 3`))
+	equal(t, in.results[0], jobtest.Failed(in.failure(t)))
 }
 
 func TestLongTailKeepsItsEnd(t *testing.T) {
-	tail := run(t, job(`yes 'ö"\' | head -n 9999; echo end; exit 1`)).failure(t).Tail
+	tail := run(t, newJob(`yes 'ö"\' | head -n 9999; echo end; exit 1`)).failure(t).Tail
 	if !strings.HasSuffix(tail, strings.Repeat("ö\"\\\n", 50)+"end") {
 		t.Errorf("tail = %q", tail)
 	}
 }
 
 func TestEnvironmentIsExactAndDisturbsNothing(t *testing.T) {
-	j := job("#!/bin/sh\n/bin/cat /proc/$$/environ | /usr/bin/tr '\\0' '|' >/command-output.txt")
+	j := newJob("#!/bin/sh\n/bin/cat /proc/$$/environ | /usr/bin/tr '\\0' '|' >/command-output.txt")
 	j.Environment = map[string]string{
 		"PATH": "/none", "IFS": "e/", "BASH_ENV": "$(exit 1)", "http_proxy": "127.0.0.1:1", "HOME": "/x", "UID": "7", "SECONDS": "999",
 		"PYTHONHOME": "/none", "PYTHONUNBUFFERED": "", "USER": "me", "LC_ALL": "POSIX", "AWS_REGION": "mine", "EMPTY": "", "TEXT": " it's \"$(a)\" `b` \\ * {{c}}\r\n\x01\x7fö\n\n",
@@ -205,21 +205,21 @@ func TestEnvironmentIsExactAndDisturbsNothing(t *testing.T) {
 func TestInheritedVariablesOfAnyNameReachTheCommand(t *testing.T) {
 	in := new(instance)
 	in.Env = []string{"PYTHONHOME=/none", "LONGER=1", "A=inherited", "B=2", "S=3", "e=4", "_a=5"}
-	j := job("echo $LONGER $A $B $S $e $_a | tee /command-output.txt")
+	j := newJob("echo $LONGER $A $B $S $e $_a | tee /command-output.txt")
 	j.Environment = map[string]string{"A": "declared"}
 	equal(t, in.run(t, j).result(t).Output, "1 declared 2 3 4 5")
 	equal(t, in.log.String(), "1 declared 2 3 4 5\n")
 }
 
 func TestBashIsFoundWithoutPath(t *testing.T) {
-	j := job("echo $PATH >/command-output.txt")
+	j := newJob("echo $PATH >/command-output.txt")
 	j.Environment = map[string]string{"PATH": "/none"}
 	equal(t, run(t, j).result(t).Output, "/none")
 }
 
 func TestPreviousOutput(t *testing.T) {
 	for _, previous := range []string{"", "it's\n\n$(a) \x01ö"} {
-		j := job(`{ cat "$COMMANDRUNNER_PREVIOUS_OUTPUT_FILE" && echo .; } >/command-output.txt`)
+		j := newJob(`{ cat "$COMMANDRUNNER_PREVIOUS_OUTPUT_FILE" && echo .; } >/command-output.txt`)
 		j.Previous = &previous
 		equal(t, run(t, j).result(t).Output, previous+".")
 	}
@@ -234,9 +234,9 @@ func TestSuccessCodes(t *testing.T) {
 		{"1", []string{"0", "1"}, true}, {"0", []string{"1"}, false}, {"11", []string{"1", "10"}, false},
 		{"255", []string{"255"}, true}, {"254", []string{"255"}, false}, {"77", []string{"*"}, true},
 	} {
-		j := job("exit " + c.code)
+		j := newJob("exit " + c.code)
 		j.SuccessCodes = c.codes
-		if in := run(t, j); (len(in.results) == agent.Signals) != c.ok {
+		if in := run(t, j); (len(in.results) == job.Signals) != c.ok {
 			t.Errorf("exit %s with %v: got %+v", c.code, c.codes, in.results)
 		} else if c.code == "255" {
 			equal(t, in.result(t).ExitCode, 255)

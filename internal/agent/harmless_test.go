@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/agent/packed"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // Nothing that is sent to an existing instance can shut it down, restart it, or run at a later boot. One test reads all that
@@ -25,7 +25,7 @@ var (
 )
 
 // withEveryPart is a job that carries all of the agent that a job can.
-func withEveryPart(command string) agent.Job {
+func withEveryPart(command string) job.Job {
 	j := logged(command)
 	j.Secrets, j.KeepOnFailure = map[string]string{"S": "/app/db"}, true
 	j.Source, j.SecretOutputs = object, map[string]string{"KEY": secretARN}
@@ -41,8 +41,8 @@ func codeOf(script string) (string, error) {
 }
 
 func TestNoOrderHoldsCodeThatEndsAMachine(t *testing.T) {
-	for _, order := range []agent.Order{
-		toRun("a", job("true")), toRun("a", withEveryPart("true")), about(agent.Join, "a"), about(agent.Stop, "a"), about(agent.Forget, "a"),
+	for _, order := range []job.Order{
+		toRun("a", newJob("true")), toRun("a", withEveryPart("true")), about(job.Join, "a"), about(job.Stop, "a"), about(job.Forget, "a"),
 	} {
 		script := scriptOf(t, order)
 		code, err := codeOf(script)
@@ -72,8 +72,8 @@ func TestOrdersLeaveNothingOutsideTheirFolder(t *testing.T) {
 	s := newServer(t, withOwnCLI(t, `[[ $1 != s3api ]] || echo x >"${!#}"; echo tulip`))
 	const files = `find / /run -xdev \( -path /opt/rehearsal -o -path /var/lib/commandrunner -o -path /tmp/order \) -prune -o -printf '%p %m\n' | sort`
 	before := s.shell(files)
-	const writes = "echo a" + toOutput + "; echo walnut >$" + agent.SecretsVariable + "/KEY; "
-	for want, command := range map[agent.AnswerKind]string{agent.Succeeded: "true", agent.Failed: "exit 194", agent.Lost: "kill -KILL $PPID; sleep 601"} {
+	const writes = "echo a" + toOutput + "; echo walnut >$" + job.SecretsVariable + "/KEY; "
+	for want, command := range map[job.AnswerKind]string{job.Succeeded: "true", job.Failed: "exit 194", job.Lost: "kill -KILL $PPID; sleep 601"} {
 		token := string(want)
 		d := s.deliver(token, asSent(t, "", toRun(token, withEveryPart(writes+command))))
 		if d.wait(); d.exit.Code > 1 {
@@ -81,9 +81,9 @@ func TestOrdersLeaveNothingOutsideTheirFolder(t *testing.T) {
 		}
 		s.until(agentIsGone + " && " + jobIsGone)
 		equal(t, s.shell(files), before)
-		s.deliver(token, asSent(t, "", about(agent.Join, token))).is(want)
-		s.deliver(token, asSent(t, "", about(agent.Stop, token))).is(want)
+		s.deliver(token, asSent(t, "", about(job.Join, token))).is(want)
+		s.deliver(token, asSent(t, "", about(job.Stop, token))).is(want)
 	}
-	s.deliver("", asSent(t, "", about(agent.Forget, ""))).is(agent.Forgotten)
+	s.deliver("", asSent(t, "", about(job.Forget, ""))).is(job.Forgotten)
 	equal(t, s.shell(files), before)
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/example/commandrunner/internal/agent"
-	"github.com/example/commandrunner/internal/agent/agenttest"
+	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 )
 
 func equal[T any](t testing.TB, got, want T) {
@@ -32,8 +32,8 @@ func slow(t *testing.T) {
 	t.Parallel()
 }
 
-func job(command string) agent.Job {
-	return agent.Job{
+func newJob(command string) job.Job {
+	return job.Job{
 		ID: "k3x9", StackID: "arn:aws:cloudformation:eu-west-1:123456789012:stack/app/1", Action: "Create",
 		Region: "eu-west-1", Command: command, Timeout: time.Minute,
 	}
@@ -48,10 +48,10 @@ func noise(size int) string {
 
 const secretARN = "arn:aws:secretsmanager:us-east-2:123456789012:secret:db-AbCdEf"
 
-func readBack(t *testing.T, j agent.Job) agent.Job {
+func readBack(t *testing.T, j job.Job) job.Job {
 	t.Helper()
 	data, err := j.UserData()
-	parsed, _, _, parseErr := agenttest.ParseUserData(data.Join("a", "b"))
+	parsed, _, _, parseErr := jobtest.ParseUserData(data.Join("a", "b"))
 	if err := errors.Join(err, parseErr, j.Check()); err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func readBack(t *testing.T, j agent.Job) agent.Job {
 }
 
 func TestLargestJobReadsBack(t *testing.T) {
-	j := largest(withLongestSettings(agent.Job{
+	j := largest(withLongestSettings(job.Job{
 		Environment: map[string]string{"A": "{{resolve:ssm:a}} it's\n", "B": ""},
 		Secrets:     map[string]string{"S": "/a", "T": secretARN + ":key:stage:"},
 		Previous:    new("before"),
@@ -68,22 +68,22 @@ func TestLargestJobReadsBack(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	started, result := strings.Repeat("s", agent.MinURL), strings.Repeat("r", agent.MinURL)
+	started, result := strings.Repeat("s", job.MinURL), strings.Repeat("r", job.MinURL)
 	whole := data.Join(started, result)
 	if strings.Contains(whole, "{{") || strings.ContainsFunc(whole, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' }) {
 		t.Error("CloudFormation would not leave this user data alone")
 	}
-	parsed, gotStarted, gotResult, err := agenttest.ParseUserData(whole)
+	parsed, gotStarted, gotResult, err := jobtest.ParseUserData(whole)
 	equal(t, err, nil)
 	equal(t, parsed, j)
 	equal(t, []string{gotStarted, gotResult}, []string{started, result})
 }
 
 func TestJustTooLarge(t *testing.T) {
-	j := largest(job(""))
+	j := largest(newJob(""))
 	j.Command += "Zq7"
-	var tooLarge *agent.TooLarge
-	if _, err := j.UserData(); !errors.As(err, &tooLarge) || tooLarge.Size <= agent.MaxPayload || tooLarge.Size > agent.MaxPayload+8 {
+	var tooLarge *job.TooLarge
+	if _, err := j.UserData(); !errors.As(err, &tooLarge) || tooLarge.Size <= job.MaxPayload || tooLarge.Size > job.MaxPayload+8 {
 		t.Errorf("got %v", err)
 	}
 }
@@ -99,17 +99,17 @@ func TestOrdinaryScriptOf16KiBFits(t *testing.T) {
 	for i := 0; code.Len() < 16<<10-prose; i++ {
 		code.WriteString("aws s3 cp \"$SOURCE/part-" + strconv.Itoa(i*7919) + ".csv\" \"s3://$BUCKET/" + noise(3 * (i + 1))[3*i:] + "\" || exit " + strconv.Itoa(i) + "\n")
 	}
-	equal(t, job(string(source[:prose])+code.String()).Check(), nil)
+	equal(t, newJob(string(source[:prose])+code.String()).Check(), nil)
 }
 
 func TestPreviousOutputThatDoesNotFit(t *testing.T) {
 	previous := noise(9000)
-	j := job("echo a")
+	j := newJob("echo a")
 	j.Previous = &previous
 	equal(t, readBack(t, j).Previous, nil)
 
-	var tooLarge *agent.TooLarge
-	j.Command = "cat $" + agent.PreviousOutputVariable
+	var tooLarge *job.TooLarge
+	j.Command = "cat $" + job.PreviousOutputVariable
 	if err := j.Check(); !errors.As(err, &tooLarge) || !tooLarge.Previous || tooLarge.Size < 9000 {
 		t.Errorf("with the previous output to blame, got %v", err)
 	}
@@ -120,30 +120,30 @@ func TestPreviousOutputThatDoesNotFit(t *testing.T) {
 }
 
 func TestPreviousOutputIsNeverLeftOutWhereItIsNeeded(t *testing.T) {
-	j := job("./clean.sh")
+	j := newJob("./clean.sh")
 	j.Source, j.Previous, j.NeedsPrevious = "s3://bucket/k", new(noise(5000)), true
 	equal(t, j.Check(), nil)
 
 	j.Previous = new(noise(6000))
-	for _, err := range []error{j.Check(), agent.Order{Kind: agent.Run, Job: j}.Check()} {
-		if large, ok := errors.AsType[*agent.TooLarge](err); !ok || !large.Previous {
+	for _, err := range []error{j.Check(), job.Order{Kind: job.Run, Job: j}.Check()} {
+		if large, ok := errors.AsType[*job.TooLarge](err); !ok || !large.Previous {
 			t.Errorf("got %v", err)
 		}
 	}
 }
 
 func TestCheckRefusesWhatCannotTravel(t *testing.T) {
-	for name, spoil := range map[string]func(*agent.Job){
-		"NUL in the command": func(j *agent.Job) { j.Command = "a\x00" },
-		"NUL in a value":     func(j *agent.Job) { j.Environment = map[string]string{"A": "\x00"} },
-		"tab in a reference": func(j *agent.Job) { j.Secrets = map[string]string{"A": "a\t--debug"} },
-		"value past Linux's": func(j *agent.Job) { j.Environment = map[string]string{"A": strings.Repeat("a", agent.MaxVariable-1)} },
-		"option as a name":   func(j *agent.Job) { j.Environment = map[string]string{"-S": "a"} },
-		"secret's name":      func(j *agent.Job) { j.Secrets = map[string]string{"a b": "a"} },
-		"code as a group":    func(j *agent.Job) { j.LogGroup, j.LogStream = "$(a)", "s" },
-		"reference as an id": func(j *agent.Job) { j.StackID = "{{resolve:ssm:a}}" },
+	for name, spoil := range map[string]func(*job.Job){
+		"NUL in the command": func(j *job.Job) { j.Command = "a\x00" },
+		"NUL in a value":     func(j *job.Job) { j.Environment = map[string]string{"A": "\x00"} },
+		"tab in a reference": func(j *job.Job) { j.Secrets = map[string]string{"A": "a\t--debug"} },
+		"value past Linux's": func(j *job.Job) { j.Environment = map[string]string{"A": strings.Repeat("a", job.MaxVariable-1)} },
+		"option as a name":   func(j *job.Job) { j.Environment = map[string]string{"-S": "a"} },
+		"secret's name":      func(j *job.Job) { j.Secrets = map[string]string{"a b": "a"} },
+		"code as a group":    func(j *job.Job) { j.LogGroup, j.LogStream = "$(a)", "s" },
+		"reference as an id": func(j *job.Job) { j.StackID = "{{resolve:ssm:a}}" },
 	} {
-		j := job("true")
+		j := newJob("true")
 		spoil(&j)
 		if _, err := j.UserData(); err == nil || j.Check() == nil {
 			t.Errorf("%s passed", name)
@@ -153,6 +153,6 @@ func TestCheckRefusesWhatCannotTravel(t *testing.T) {
 
 func TestResultTimeout(t *testing.T) {
 	for timeout, want := range map[time.Duration]time.Duration{1: 1201, 41999: 43199, 42000: 43200, 42001: 43200} {
-		equal(t, agent.Job{Timeout: timeout * time.Second}.ResultTimeout(), want*time.Second)
+		equal(t, job.Job{Timeout: timeout * time.Second}.ResultTimeout(), want*time.Second)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -20,8 +20,8 @@ import (
 const recordCall = `for word; do [[ $word == --log-events=file://* ]] && file=${word#*//}; done
 curl -s -H "Arguments: $*" --data-binary "@${file:-/dev/null}" ` + sandbox.Origin + "/aws\n"
 
-func logged(command string) agent.Job {
-	j := job(command)
+func logged(command string) job.Job {
+	j := newJob(command)
 	j.LogGroup, j.LogStream = "/my/group#1", "k3x9/create"
 	return j
 }
@@ -155,7 +155,7 @@ func TestHungLogDoesNotStallTheRun(t *testing.T) {
 func TestFloodKeepsItsEndAndWholeLines(t *testing.T) {
 	const line, notice = "a line of a log that has no end", "commandrunner: output skipped"
 	in := &instance{Options: sandbox.Options{DiskSize: 4 << 20}}
-	in.run(t, job("yes '"+line+"' | head -n 6000000; grep VmHWM /proc/$PPID/status; exit 1"))
+	in.run(t, newJob("yes '"+line+"' | head -n 6000000; grep VmHWM /proc/$PPID/status; exit 1"))
 	var kilobytes int
 	_, peak, _ := strings.Cut(in.failure(t).Tail, "VmHWM:")
 	if _, err := fmt.Sscan(peak, &kilobytes); err != nil || kilobytes > 100<<10 {

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
-	"github.com/example/commandrunner/internal/agent/agenttest"
+	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -37,8 +37,8 @@ type instance struct {
 
 	mutex         sync.Mutex
 	requests      int
-	started       []agenttest.Signal
-	results       []agenttest.Signal
+	started       []job.Signal
+	results       []job.Signal
 	reported      time.Time // when the last signal came
 	awsCalls      []awsCall
 	callsAtReport int // how many of them had come by then
@@ -54,12 +54,12 @@ type awsCall struct {
 	file      []byte
 }
 
-func run(t testing.TB, j agent.Job) *instance {
+func run(t testing.TB, j job.Job) *instance {
 	t.Helper()
 	return new(instance).run(t, j)
 }
 
-func (in *instance) run(t testing.TB, j agent.Job) *instance {
+func (in *instance) run(t testing.TB, j job.Job) *instance {
 	t.Helper()
 	data, err := j.UserData()
 	if err != nil {
@@ -107,7 +107,7 @@ func (in *instance) handles(t testing.TB) http.HandlerFunc {
 			return
 		}
 		body, _ := io.ReadAll(r.Body)
-		var signal agenttest.Signal
+		var signal job.Signal
 		err := json.Unmarshal(body, &signal)
 		if err != nil || len(body) > 4096 || len(signal.Reason) > 900 || r.Method != http.MethodPut || r.Header.Get("Content-Type") != "" {
 			t.Errorf("AWS would refuse %s %v of %d bytes (%v): %s", r.Method, r.Header, len(body), err, body)
@@ -120,15 +120,15 @@ func (in *instance) handles(t testing.TB) http.HandlerFunc {
 	}
 }
 
-func (in *instance) decode(t testing.TB) (agent.Result, error) {
+func (in *instance) decode(t testing.TB) (job.Result, error) {
 	t.Helper()
-	if len(in.results) < agent.Signals {
+	if len(in.results) < job.Signals {
 		t.Fatalf("no result, but %+v\nconsole: %s", in.results, &in.console)
 	}
-	return agent.DecodeResult(agenttest.Data(in.results))
+	return job.DecodeResult(jobtest.Data(in.results))
 }
 
-func (in *instance) result(t testing.TB) agent.Result {
+func (in *instance) result(t testing.TB) job.Result {
 	t.Helper()
 	result, err := in.decode(t)
 	if err != nil {
@@ -137,12 +137,12 @@ func (in *instance) result(t testing.TB) agent.Result {
 	return result
 }
 
-func (in *instance) failure(t testing.TB) agent.Failure {
+func (in *instance) failure(t testing.TB) job.Failure {
 	t.Helper()
 	if len(in.results) != 1 || in.results[0].Status != "FAILURE" {
 		t.Fatalf("want one FAILURE, got %+v\nconsole: %s", in.results, &in.console)
 	}
-	failure, ok := agent.ParseFailure("WaitCondition received failed message: '" + in.results[0].Reason + "' for uniqueId: 0")
+	failure, ok := job.ParseFailure("WaitCondition received failed message: '" + in.results[0].Reason + "' for uniqueId: 0")
 	if !ok {
 		t.Fatalf("can't parse %q", in.results[0].Reason)
 	}

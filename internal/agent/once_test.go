@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -17,16 +17,16 @@ func TestCopiesOfAnOrderRunOnceAndAgree(t *testing.T) {
 	s := newServer(t, sandbox.Options{})
 	var copies []*delivery
 	for range 4 {
-		copies = append(copies, s.send(toRun("a", job(blocked))))
+		copies = append(copies, s.send(toRun("a", newJob(blocked))))
 	}
 	s.until(jobIsThere)
-	copies = append(copies, s.send(about(agent.Join, "a")))
+	copies = append(copies, s.send(about(job.Join, "a")))
 	s.shell("touch /go")
 	for _, d := range copies {
 		equal(t, d.result().Output, "kept")
 	}
 	s.Reboot()
-	for _, order := range []agent.Order{toRun("a", job(blocked)), about(agent.Join, "a"), about(agent.Stop, "a")} {
+	for _, order := range []job.Order{toRun("a", newJob(blocked)), about(job.Join, "a"), about(job.Stop, "a")} {
 		equal(t, s.send(order).result().Output, "kept")
 	}
 	equal(t, s.shell("cat /starts"), "x")
@@ -36,7 +36,7 @@ func TestRunThatIsCutShortIsLostAndNeverRepeated(t *testing.T) {
 	for name, cut := range map[string]func(*server, *delivery){
 		"a cancel": func(_ *server, d *delivery) { d.cancel() },
 		"a reboot": func(s *server, _ *delivery) { s.Reboot() },
-		"a stop":   func(s *server, _ *delivery) { s.send(about(agent.Stop, "a")).is(agent.Lost) },
+		"a stop":   func(s *server, _ *delivery) { s.send(about(job.Stop, "a")).is(job.Lost) },
 		"a TERM": func(s *server, _ *delivery) {
 			s.shell("kill $(grep -lsx commandrunner /proc/[0-9]*/comm | cut -d/ -f3)")
 		},
@@ -45,10 +45,10 @@ func TestRunThatIsCutShortIsLostAndNeverRepeated(t *testing.T) {
 			s := newServer(t, sandbox.Options{})
 			d := s.block("a")
 			cut(s, d)
-			equal(t, d.wait(), agent.Answer{})
-			s.send(toRun("a", job(blocked))).is(agent.Lost)
+			equal(t, d.wait(), job.Answer{})
+			s.send(toRun("a", newJob(blocked))).is(job.Lost)
 			s.shell(jobIsGone) // by the time that anyone is told
-			s.send(about(agent.Join, "a")).is(agent.Lost)
+			s.send(about(job.Join, "a")).is(job.Lost)
 			equal(t, s.shell("cat /starts; "+ownFiles), "x\n./k3x9/a ./k3x9/last.result")
 		})
 	}
@@ -63,23 +63,23 @@ func TestCancelEndsTheSessionWithNoFurtherOrder(t *testing.T) {
 
 func TestTokenThatWasAskedAboutNeverStarts(t *testing.T) {
 	s := newServer(t, sandbox.Options{})
-	for _, kind := range []agent.OrderKind{agent.Join, agent.Stop, agent.Forget} {
-		want := agent.Unstarted
-		if kind == agent.Forget {
-			want = agent.Forgotten
+	for _, kind := range []job.OrderKind{job.Join, job.Stop, job.Forget} {
+		want := job.Unstarted
+		if kind == job.Forget {
+			want = job.Forgotten
 		}
 		s.send(about(kind, string(kind))).is(want)
-		s.send(toRun(string(kind), job("touch /ran"))).is(want)
+		s.send(toRun(string(kind), newJob("touch /ran"))).is(want)
 	}
 	s.shell("[[ ! -e /ran ]]")
 }
 
 func TestOrderThatComesLateStartsNothing(t *testing.T) {
 	s := newServer(t, sandbox.Options{})
-	late := toRun("a", job("touch /ran"))
+	late := toRun("a", newJob("touch /ran"))
 	late.Deadline = time.Now().Add(-time.Second)
-	s.deliver("a", asSent(t, "", late)).is(agent.Unstarted)
-	s.send(toRun("a", job("touch /ran"))).is(agent.Unstarted) // even if the clock is then set back
+	s.deliver("a", asSent(t, "", late)).is(job.Unstarted)
+	s.send(toRun("a", newJob("touch /ran"))).is(job.Unstarted) // even if the clock is then set back
 	s.shell("[[ ! -e /ran ]]")
 }
 
@@ -87,9 +87,9 @@ func TestRunsTakeTurns(t *testing.T) {
 	slow(t)
 	s := newServer(t, sandbox.Options{})
 	first := s.block("a")
-	next := func(token string) agent.Order {
-		order := toRun(token, job("echo "+token+" >>/starts; sleep .2; cat /command-output.txt >/seen"))
-		order.Job.Timeout = agent.SlotWait // less than its wait
+	next := func(token string) job.Order {
+		order := toRun(token, newJob("echo "+token+" >>/starts; sleep .2; cat /command-output.txt >/seen"))
+		order.Job.Timeout = job.SlotWait // less than its wait
 		return order
 	}
 	patient, expiring, stopped := next("patient"), next("expiring"), next("stopped")
@@ -97,61 +97,61 @@ func TestRunsTakeTurns(t *testing.T) {
 	expiring.Patient, expiring.Deadline = true, time.Now().Add(time.Second)
 	stopped.Patient = true
 	waiting, expired, ended := s.send(patient), s.send(expiring), s.send(stopped)
-	s.send(next("busy")).is(agent.Busy)
-	expired.is(agent.Unstarted)
-	s.send(about(agent.Stop, "stopped")).is(agent.Unstarted)
-	equal(t, ended.wait(), agent.Answer{})
+	s.send(next("busy")).is(job.Busy)
+	expired.is(job.Unstarted)
+	s.send(about(job.Stop, "stopped")).is(job.Unstarted)
+	equal(t, ended.wait(), job.Answer{})
 
 	s.shell("touch /go")
 	equal(t, first.result().Output, "kept")
-	equal(t, waiting.result(), agent.Result{})
-	equal(t, s.send(next("busy")).result(), agent.Result{})
+	equal(t, waiting.result(), job.Result{})
+	equal(t, s.send(next("busy")).result(), job.Result{})
 	equal(t, s.shell("cat /starts /seen | xargs"), "x patient busy")
 }
 
 func TestForgetEndsTheRunAndRemovesTheResult(t *testing.T) {
 	s := newServer(t, sandbox.Options{})
-	other := toRun("c", job("echo theirs"+toOutput))
+	other := toRun("c", newJob("echo theirs"+toOutput))
 	other.Resource = "other"
 	s.send(other).result()
-	s.send(toRun("a", job("echo ours"+toOutput))).result()
-	equal(t, s.shell("cd "+agent.Folder+"; stat -c %a . k3x9 k3x9/* | xargs"), "700 700 600 600")
+	s.send(toRun("a", newJob("echo ours"+toOutput))).result()
+	equal(t, s.shell("cd "+job.Folder+"; stat -c %a . k3x9 k3x9/* | xargs"), "700 700 600 600")
 
 	running := s.block("b")
-	s.send(about(agent.Forget, "")).is(agent.Forgotten)
+	s.send(about(job.Forget, "")).is(job.Forgotten)
 	s.shell(jobIsGone)
-	equal(t, running.wait(), agent.Answer{})
+	equal(t, running.wait(), job.Answer{})
 	equal(t, s.shell(ownFiles+"; cat k3x9/* | xargs"), "./k3x9/a ./k3x9/b ./other/c ./other/last.result\nforgotten forgotten")
-	s.send(toRun("a", job("false"))).is(agent.Forgotten)
+	s.send(toRun("a", newJob("false"))).is(job.Forgotten)
 	equal(t, s.send(other).result().Output, "theirs")
 }
 
 func TestOldClaimsArePrunedButNoLastResult(t *testing.T) {
 	s := newServer(t, sandbox.Options{})
-	of := func(resource string, order agent.Order) *delivery {
+	of := func(resource string, order job.Order) *delivery {
 		order.Resource = resource
 		return s.send(order)
 	}
-	of("kept", toRun("earlier", job("true"))).result()
-	of("kept", toRun("last", job("echo a"+toOutput))).result()
-	of("kept", about(agent.Join, "earlier")).is(agent.Lost) // only the last run keeps its result
-	of("deleted", about(agent.Forget, "old")).is(agent.Forgotten)
-	s.shell("touch -d '49 hours ago' " + agent.Folder + "*/*")
-	of("recent", about(agent.Forget, "young")).is(agent.Forgotten)
-	s.shell("touch -d '47 hours ago' " + agent.Folder + "recent/*")
+	of("kept", toRun("earlier", newJob("true"))).result()
+	of("kept", toRun("last", newJob("echo a"+toOutput))).result()
+	of("kept", about(job.Join, "earlier")).is(job.Lost) // only the last run keeps its result
+	of("deleted", about(job.Forget, "old")).is(job.Forgotten)
+	s.shell("touch -d '49 hours ago' " + job.Folder + "*/*")
+	of("recent", about(job.Forget, "young")).is(job.Forgotten)
+	s.shell("touch -d '47 hours ago' " + job.Folder + "recent/*")
 
-	s.send(toRun("a", job("true"))).result()
+	s.send(toRun("a", newJob("true"))).result()
 	equal(t, s.shell(ownFiles+"; ls | xargs"), "./k3x9/a ./k3x9/last.result ./kept/last ./kept/last.result ./recent/young\nk3x9 kept recent")
-	equal(t, of("kept", about(agent.Join, "last")).result().Output, "a")
+	equal(t, of("kept", about(job.Join, "last")).result().Output, "a")
 }
 
 func TestWhatACrashLeavesCountsAsStarted(t *testing.T) {
 	s := newServer(t, sandbox.Options{})
 	for i, damage := range []string{"truncate -s 50 last.result", "rm last.result", `head -c 8 /dev/zero | tee last.result >$token`} {
 		token := fmt.Sprint("t", i)
-		s.send(toRun(token, job("echo x >>/starts; seq 100"+toOutput))).result()
+		s.send(toRun(token, newJob("echo x >>/starts; seq 100"+toOutput))).result()
 		s.shell("cd " + results + "; token=" + token + "; " + damage)
-		s.send(toRun(token, job("echo again >>/starts"))).is(agent.Lost)
+		s.send(toRun(token, newJob("echo again >>/starts"))).is(job.Lost)
 	}
 	equal(t, s.shell("xargs </starts"), "x x x")
 }
@@ -168,11 +168,11 @@ func TestDiskOfVersion1IsRead(t *testing.T) {
 		s.shell("mkdir -p $(dirname " + file + "); cat >" + file + " <<'END'\n" + content + "END")
 	}
 	ask := func(resource, token string) *delivery {
-		return s.send(agent.Order{Kind: agent.Join, Resource: resource, Token: token})
+		return s.send(job.Order{Kind: job.Join, Resource: resource, Token: token})
 	}
-	equal(t, ask("succeeded", "a").result(), agent.Result{Output: "Malmö", Wrote: true})
-	equal(t, ask("failed", "b").failure(), agent.Failure{Kind: agent.Exited, ExitCode: 37, Attempts: 1, Tail: "locked"})
-	ask("failed", "c").is(agent.Unstarted)
-	ask("cancelled", "d").is(agent.Lost)
-	ask("deleted", "e").is(agent.Forgotten)
+	equal(t, ask("succeeded", "a").result(), job.Result{Output: "Malmö", Wrote: true})
+	equal(t, ask("failed", "b").failure(), job.Failure{Kind: job.Exited, ExitCode: 37, Attempts: 1, Tail: "locked"})
+	ask("failed", "c").is(job.Unstarted)
+	ask("cancelled", "d").is(job.Lost)
+	ask("deleted", "e").is(job.Forgotten)
 }

@@ -9,13 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
 // storing is a Command with a secret for each name, which finds their folder in $D.
-func storing(command string, names ...string) agent.Job {
-	j := job("D=$" + agent.SecretsVariable + "\n" + command)
+func storing(command string, names ...string) job.Job {
+	j := newJob("D=$" + job.SecretsVariable + "\n" + command)
 	j.SecretOutputs, j.SecretsRequired = map[string]string{}, true
 	for _, name := range names {
 		j.SecretOutputs[name] = secretARN + name
@@ -42,10 +42,10 @@ func (v *vault) options() sandbox.Options {
 }
 
 // runStoring also checks that the folder is removed.
-func runStoring(t *testing.T, j agent.Job) (*instance, map[string]string) {
+func runStoring(t *testing.T, j job.Job) (*instance, map[string]string) {
 	t.Helper()
 	v := &vault{values: map[string]string{}}
-	in := &instance{Options: v.options(), prelude: leftBehind(agent.SecretsFolder)}
+	in := &instance{Options: v.options(), prelude: leftBehind(job.SecretsFolder)}
 	nothingLeft(t, in.run(t, j))
 	return in, v.values
 }
@@ -55,7 +55,7 @@ func TestSecretOutputIsStoredLessOneNewline(t *testing.T) {
 	in, stored := runStoring(t, storing(`printf ' it'\''s "ö🙂"\r\n\\n\t\n\n' >$D/a; printf file:///etc/hosts >$D/tls.key-1
 { yes 0123456789abcde | head -c 65535; echo x; } >$D/largest; stat -c '%a' $D >/command-output.txt; stat -fc %T $D >>/command-output.txt`, "a", "tls.key-1", "largest"))
 	equal(t, in.result(t).Output, "700\ntmpfs")
-	equal(t, len(stored["largest"]), agent.MaxSecret)
+	equal(t, len(stored["largest"]), job.MaxSecret)
 	delete(stored, "largest")
 	equal(t, stored, map[string]string{"a": " it's \"ö🙂\"\r\n\\n\t\n", "tls.key-1": "file:///etc/hosts"})
 }
@@ -63,16 +63,16 @@ func TestSecretOutputIsStoredLessOneNewline(t *testing.T) {
 func TestSecretOutputThatCannotBeStored(t *testing.T) {
 	slow(t)
 	for command, cause := range map[string]string{
-		"echo tulip-Kettle | tee $D/A.1":          agent.SecretNotWritten,
-		"echo >$D/a.1":                            agent.SecretEmpty,
-		"mkfifo $D/a.1":                           agent.SecretEmpty,
-		`printf 'tulip\xff' | tee $D/a.1`:         agent.SecretNotText,
-		`printf 'tulip\0a' | tee $D/a.1`:          agent.SecretNotText,
-		"{ seq 20000; echo tulip; } | tee $D/a.1": agent.SecretTooLarge,
+		"echo tulip-Kettle | tee $D/A.1":          job.SecretNotWritten,
+		"echo >$D/a.1":                            job.SecretEmpty,
+		"mkfifo $D/a.1":                           job.SecretEmpty,
+		`printf 'tulip\xff' | tee $D/a.1`:         job.SecretNotText,
+		`printf 'tulip\0a' | tee $D/a.1`:          job.SecretNotText,
+		"{ seq 20000; echo tulip; } | tee $D/a.1": job.SecretTooLarge,
 	} {
 		t.Run(command, func(t *testing.T) {
 			in, stored := runStoring(t, storing(command+"; echo other >$D/b", "a.1", "b"))
-			equal(t, in.failure(t), agent.Failure{Kind: agent.SecretNotStored, Secret: "a.1", Attempts: 1, Tail: cause})
+			equal(t, in.failure(t), job.Failure{Kind: job.SecretNotStored, Secret: "a.1", Attempts: 1, Tail: cause})
 			equal(t, in.failure(t).Applied(), true)
 			equal(t, stored, map[string]string{"b": "other"})
 			equal(t, strings.Contains(in.log.String(), "tulip"), false)
@@ -110,7 +110,7 @@ func TestValuesOfASecretOutputsLinesAreMasked(t *testing.T) {
 func TestSecretThatIsGoneIsNotWaitedFor(t *testing.T) {
 	t.Parallel()
 	in, stored := runStoring(t, storing("echo first >$D/gone; echo other >$D/z", "gone", "z"))
-	if f := in.failure(t); f.Kind != agent.SecretNotStored || f.Secret != "gone" || !f.Applied() || !strings.Contains(f.Tail, "ResourceNotFound") {
+	if f := in.failure(t); f.Kind != job.SecretNotStored || f.Secret != "gone" || !f.Applied() || !strings.Contains(f.Tail, "ResourceNotFound") {
 		t.Errorf("got %+v", f)
 	}
 	equal(t, stored, map[string]string{"z": "other"})
@@ -121,18 +121,18 @@ func TestOnlyWhatASuccessHasWrittenIsStored(t *testing.T) {
 	const write = "echo tulip-Kettle | tee $D/a; "
 	for name, c := range map[string]struct {
 		command string
-		change  func(*agent.Job)
-		fails   agent.Kind
+		change  func(*job.Job)
+		fails   job.Kind
 		want    map[string]string
 	}{
-		"a failure":        {write + "exit 1", func(*agent.Job) {}, agent.Exited, map[string]string{}},
-		"a timeout":        {write + "trap 'exit 0' TERM; sleep 60 & wait", func(j *agent.Job) { j.Timeout = 2 * time.Second }, agent.TimedOut, map[string]string{}},
-		"a delete":         {write, func(j *agent.Job) { j.Action = "Delete" }, "", map[string]string{}},
-		"an update":        {write, func(j *agent.Job) { j.SecretsRequired = false }, "", map[string]string{"a": "tulip-Kettle"}},
-		"a refused output": {write + "echo other >$D/b; mkdir /command-output.txt", func(*agent.Job) {}, agent.OutputNotFile, map[string]string{"a": "tulip-Kettle", "b": "other"}},
+		"a failure":        {write + "exit 1", func(*job.Job) {}, job.Exited, map[string]string{}},
+		"a timeout":        {write + "trap 'exit 0' TERM; sleep 60 & wait", func(j *job.Job) { j.Timeout = 2 * time.Second }, job.TimedOut, map[string]string{}},
+		"a delete":         {write, func(j *job.Job) { j.Action = "Delete" }, "", map[string]string{}},
+		"an update":        {write, func(j *job.Job) { j.SecretsRequired = false }, "", map[string]string{"a": "tulip-Kettle"}},
+		"a refused output": {write + "echo other >$D/b; mkdir /command-output.txt", func(*job.Job) {}, job.OutputNotFile, map[string]string{"a": "tulip-Kettle", "b": "other"}},
 		"a retry": {
 			"[[ -e /again ]] || { touch /again; " + write + "exit 1; }; echo other >$D/b",
-			func(j *agent.Job) { j.Retries, j.SecretsRequired = 1, false }, "", map[string]string{"b": "other"},
+			func(j *job.Job) { j.Retries, j.SecretsRequired = 1, false }, "", map[string]string{"b": "other"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -182,7 +182,7 @@ func TestOutputThatHoldsASecretIsRefused(t *testing.T) {
 		equal(t, stored["a"], c.value)
 		if !c.refused {
 			equal(t, in.result(t).Output, c.output)
-		} else if f := in.failure(t); f.Kind != agent.OutputHoldsSecret || f.Secret != "a" || !f.Applied() {
+		} else if f := in.failure(t); f.Kind != job.OutputHoldsSecret || f.Secret != "a" || !f.Applied() {
 			t.Errorf("%q gives %+v", c.output, f)
 		}
 	}
@@ -208,7 +208,7 @@ fi
 	var elsewhere string
 	for _, call := range in.awsCalls {
 		if elsewhere += call.arguments; strings.HasPrefix(call.arguments, "secretsmanager") {
-			equal(t, call.arguments, "secretsmanager put-secret-value --secret-id="+secretARN+"a --region=us-east-2 --cli-input-json=file://"+agent.SecretsFolder+"/request")
+			equal(t, call.arguments, "secretsmanager put-secret-value --secret-id="+secretARN+"a --region=us-east-2 --cli-input-json=file://"+job.SecretsFolder+"/request")
 			requests = append(requests, string(call.file))
 		} else {
 			elsewhere += string(call.file)
@@ -229,7 +229,7 @@ func TestHeldLogDoesNotHoldUpAJobThatNeverStarts(t *testing.T) {
 	j := storing("echo ran", "a")
 	j.Source, j.LogGroup, j.LogStream = object, "group", "stream"
 	in := &instance{Options: holding(zipOf(t, entry{name: "a", text: "a"})[:40])}
-	equal(t, in.run(t, j).failure(t).Kind, agent.SourceUnusable)
+	equal(t, in.run(t, j).failure(t).Kind, job.SourceUnusable)
 }
 
 func TestResultWaitsForAHeldLogWhoseRoleWasNew(t *testing.T) {

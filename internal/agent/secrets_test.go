@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
 // withSecret runs a command whose $S comes from ref, while stored holds value.
 func withSecret(t testing.TB, command, ref, stored, value string) *instance {
 	t.Helper()
-	j := job(command)
+	j := newJob(command)
 	j.Secrets = map[string]string{"S": ref}
 	return (&instance{Options: sandbox.Options{Secrets: map[string]string{stored: value}}}).run(t, j)
 }
@@ -50,12 +50,12 @@ func TestJSONKey(t *testing.T) {
 			equal(t, in.result(t).Output, text+".")
 			continue
 		}
-		equal(t, in.failure(t), agent.Failure{Kind: agent.SecretUnavailable, Secret: "S", Tail: "no such JSON key"})
+		equal(t, in.failure(t), job.Failure{Kind: job.SecretUnavailable, Secret: "S", Tail: "no such JSON key"})
 	}
 }
 
 func TestSecretThatOnlyLooksLikeJSON(t *testing.T) {
-	j := job(`echo "$A $B $C"; echo ${#A} ${#B} ${#C} >/command-output.txt`)
+	j := newJob(`echo "$A $B $C"; echo ${#A} ${#B} ${#C} >/command-output.txt`)
 	j.Secrets = map[string]string{"A": "a", "B": "b", "C": "c"}
 	in := &instance{Options: sandbox.Options{Secrets: map[string]string{"a": "walnut", "b": `[ldap] user="CORP\udavid"`, "c": `{"a": "\ud800", "b`}}}
 	equal(t, in.run(t, j).result(t).Output, "6 25 18")
@@ -71,10 +71,10 @@ func TestSecretThatNoProcessCanTakeStopsTheRun(t *testing.T) {
 }
 
 func TestMissingCLIIsNotWaitedFor(t *testing.T) {
-	j := job("echo ran")
+	j := newJob("echo ran")
 	j.Secrets = map[string]string{"S": "s"}
 	in := &instance{Options: sandbox.Options{RealAWS: true}, prelude: "PATH=${PATH%%:*}:/tmp; /bin/ln -s /bin/ln /tmp"}
-	if failure := in.run(t, j).failure(t); failure.Kind != agent.SecretUnavailable || !strings.Contains(failure.Tail, "aws") {
+	if failure := in.run(t, j).failure(t); failure.Kind != job.SecretUnavailable || !strings.Contains(failure.Tail, "aws") {
 		t.Errorf("got %+v", failure)
 	}
 }
@@ -87,7 +87,7 @@ func TestSecretGivenByItsWholeReference(t *testing.T) {
 func TestMissingSecretStopsTheRun(t *testing.T) {
 	in := withSecret(t, "echo ran", "/app/none", "/app/db", "a")
 	failure := in.failure(t)
-	if failure.Kind != agent.SecretUnavailable || failure.Secret != "S" || !strings.Contains(failure.Tail, "ParameterNotFound") {
+	if failure.Kind != job.SecretUnavailable || failure.Secret != "S" || !strings.Contains(failure.Tail, "ParameterNotFound") {
 		t.Errorf("got %+v", failure)
 	}
 	equal(t, in.runs, 0)
@@ -97,7 +97,7 @@ func TestPatienceWithAFreshRole(t *testing.T) {
 	t.Parallel()
 	in := &instance{Options: withProgram(t, "aws", `[[ -e /tmp/asked ]] || { touch /tmp/asked; echo AccessDenied >&2; exit 254; }
 echo a warning >&2; echo "$*"`)}
-	j := job(`printf '%s\n' "$A" "$B" "$C" >/command-output.txt`)
+	j := newJob(`printf '%s\n' "$A" "$B" "$C" >/command-output.txt`)
 	j.Secrets = map[string]string{"A": "/app/db:3", "B": "arn:aws-cn:ssm:cn-north-1:1:parameter/a", "C": secretARN + "::AWSPREVIOUS:v1"}
 	equal(t, strings.Split(in.run(t, j).result(t).Output, "\n"), []string{
 		"ssm get-parameter --name=/app/db:3 --with-decryption --query=Parameter.Value --output=text",
@@ -147,7 +147,7 @@ func TestMaskingLeavesTheRestAlone(t *testing.T) {
 }
 
 func TestMaskingOfASecretInsideAnother(t *testing.T) {
-	j := job(`printf %s "$A ${B::8}"; sleep .5; echo "${B:8}"`)
+	j := newJob(`printf %s "$A ${B::8}"; sleep .5; echo "${B:8}"`)
 	j.Secrets = map[string]string{"A": "a", "B": "b"}
 	in := &instance{Options: sandbox.Options{Secrets: map[string]string{"a": "tulip", "b": "tulip-Kettle"}}}
 	equal(t, in.run(t, j).log.String(), "*** ***\n")

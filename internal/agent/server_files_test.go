@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // scratchFolders lists those of the two folders that are there.
-const scratchFolders = "ls -d " + agent.SourceFolder + " " + agent.SecretsFolder + " 2>&- || true"
+const scratchFolders = "ls -d " + job.SourceFolder + " " + job.SecretsFolder + " 2>&- || true"
 
-func withBoth(command string) agent.Job {
+func withBoth(command string) job.Job {
 	j := storing(command, "a")
 	j.Source = object
 	return j
@@ -36,23 +36,23 @@ func TestSourceAndSecretOutputsOnAServer(t *testing.T) {
 	equal(t, first.result().Output, "755 755 755 700")
 	equal(t, first.log.String(), "***\n")
 	equal(t, v.values, map[string]string{"a": "tulip-Kettle"})
-	equal(t, s.shell(scratchFolders+"; grep -rl tulip "+agent.Folder+" /run /tmp; ls /srv"), "kept")
+	equal(t, s.shell(scratchFolders+"; grep -rl tulip "+job.Folder+" /run /tmp; ls /srv"), "kept")
 
 	clear(v.values)
 	equal(t, s.send(order).result(), first.result())
 	equal(t, len(v.values), 0)
 
 	// The sandbox's own files are in /opt.
-	equal(t, s.send(toRun("b", job("rm -rf /opt/rehearsal"))).result(), agent.Result{})
-	equal(t, s.send(toRun("c", withBoth("bin/run >$D/a"))).result(), agent.Result{})
+	equal(t, s.send(toRun("b", newJob("rm -rf /opt/rehearsal"))).result(), job.Result{})
+	equal(t, s.send(toRun("c", withBoth("bin/run >$D/a"))).result(), job.Result{})
 }
 
 func TestRunThatIsCutShortLeavesNoSourceOrSecret(t *testing.T) {
 	slow(t)
 	for name, cut := range map[string]func(*server, *delivery){
 		"cancel": func(s *server, d *delivery) { d.cancel(); s.until(agentIsGone) },
-		"stop":   func(s *server, _ *delivery) { s.send(about(agent.Stop, "a")).is(agent.Lost) },
-		"reboot": func(s *server, _ *delivery) { s.Reboot(); s.send(about(agent.Join, "a")).is(agent.Lost) },
+		"stop":   func(s *server, _ *delivery) { s.send(about(job.Stop, "a")).is(job.Lost) },
+		"reboot": func(s *server, _ *delivery) { s.Reboot(); s.send(about(job.Join, "a")).is(job.Lost) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, v := newServerWithBoth(t)
@@ -74,7 +74,7 @@ func TestSourceThatFailsOnAServerStartsNothing(t *testing.T) {
 	options.DiskSize = 2 << 20
 	s, order := newServer(t, options), toRun("a", sourced("touch /ran"))
 	failure := s.send(order).failure()
-	if failure.Kind != agent.SourceUnusable || failure.Started() || !strings.Contains(failure.Tail, "No space left") {
+	if failure.Kind != job.SourceUnusable || failure.Started() || !strings.Contains(failure.Tail, "No space left") {
 		t.Errorf("got %+v", failure)
 	}
 	equal(t, s.send(order).failure(), failure)

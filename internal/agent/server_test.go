@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -33,18 +33,18 @@ func newServer(t testing.TB, options sandbox.Options) *server {
 
 const (
 	resource = "k3x9"
-	results  = agent.Folder + resource
+	results  = job.Folder + resource
 )
 
-func toRun(token string, j agent.Job) agent.Order {
-	return agent.Order{Kind: agent.Run, Resource: resource, Token: token, Label: "a test", Job: j, Deadline: time.Now().Add(time.Minute)}
+func toRun(token string, j job.Job) job.Order {
+	return job.Order{Kind: job.Run, Resource: resource, Token: token, Label: "a test", Job: j, Deadline: time.Now().Add(time.Minute)}
 }
 
-func about(kind agent.OrderKind, token string) agent.Order {
-	return agent.Order{Kind: kind, Resource: resource, Token: token}
+func about(kind job.OrderKind, token string) job.Order {
+	return job.Order{Kind: kind, Resource: resource, Token: token}
 }
 
-func scriptOf(t testing.TB, order agent.Order) string {
+func scriptOf(t testing.TB, order job.Order) string {
 	t.Helper()
 	script, err := order.Script()
 	if err != nil {
@@ -54,7 +54,7 @@ func scriptOf(t testing.TB, order agent.Order) string {
 }
 
 // asSent runs an order after some shell code, and hides it from the sandbox, which would add its part for rehearsals.
-func asSent(t testing.TB, prelude string, order agent.Order) string {
+func asSent(t testing.TB, prelude string, order job.Order) string {
 	t.Helper()
 	return "#!/bin/bash\necho " + base64.StdEncoding.EncodeToString([]byte(scriptOf(t, order))) + " | base64 -d >/tmp/order\n" + prelude + "\nexec /bin/sh /tmp/order\n"
 }
@@ -75,7 +75,7 @@ type delivery struct {
 	log    strings.Builder
 }
 
-func (s *server) send(order agent.Order) *delivery {
+func (s *server) send(order job.Order) *delivery {
 	s.t.Helper()
 	return s.deliver(order.Token, scriptOf(s.t, order))
 }
@@ -99,17 +99,17 @@ func (s *server) deliver(token, script string) *delivery {
 const maxAnswer = 24000
 
 // wait returns the answer, whose Kind is empty if there is none.
-func (d *delivery) wait() agent.Answer {
+func (d *delivery) wait() job.Answer {
 	d.t.Helper()
 	d.ended.Wait()
-	answer, found := agent.ParseAnswer(d.exit.Stdout, d.token)
+	answer, found := job.ParseAnswer(d.exit.Stdout, d.token)
 	if found && (d.exit.Code > 1 || d.exit.Stderr != "" || strings.Count(d.exit.Stdout, "\n") != 1 || len(d.exit.Stdout) > maxAnswer) {
 		d.t.Errorf("want one line and a code of 0 or 1, got %d, %.300q and %q", d.exit.Code, d.exit.Stdout, d.exit.Stderr)
 	}
 	return answer
 }
 
-func (d *delivery) is(kind agent.AnswerKind) agent.Answer {
+func (d *delivery) is(kind job.AnswerKind) job.Answer {
 	d.t.Helper()
 	answer := d.wait()
 	if answer.Kind != kind {
@@ -118,18 +118,18 @@ func (d *delivery) is(kind agent.AnswerKind) agent.Answer {
 	return answer
 }
 
-func (d *delivery) result() agent.Result {
+func (d *delivery) result() job.Result {
 	d.t.Helper()
-	result, err := d.is(agent.Succeeded).Result()
+	result, err := d.is(job.Succeeded).Result()
 	if err != nil || d.exit.Code != 0 {
 		d.t.Fatalf("got %v, and the code %d", err, d.exit.Code)
 	}
 	return result
 }
 
-func (d *delivery) failure() agent.Failure {
+func (d *delivery) failure() job.Failure {
 	d.t.Helper()
-	failure, ok := agent.ParseFailure(d.is(agent.Failed).Text)
+	failure, ok := job.ParseFailure(d.is(job.Failed).Text)
 	if !ok || d.exit.Code != 1 {
 		d.t.Fatalf("got %+v", d.exit)
 	}
@@ -160,7 +160,7 @@ const toOutput = " >/command-output.txt"
 // block returns once the order's command, which is blocked, is running.
 func (s *server) block(token string) *delivery {
 	s.t.Helper()
-	d := s.send(toRun(token, job(blocked)))
+	d := s.send(toRun(token, newJob(blocked)))
 	s.until(jobIsThere)
 	return d
 }
@@ -172,5 +172,5 @@ const (
 	// agentIsGone holds once no agent or watcher is left.
 	agentIsGone = `! grep -qsx commandrunner /proc/[0-9]*/comm`
 	// ownFiles lists what the agent has on the disk.
-	ownFiles = `cd ` + agent.Folder + `; find . -type f | sort | xargs; [[ ! -e /command-output.txt ]] || echo output`
+	ownFiles = `cd ` + job.Folder + `; find . -type f | sort | xargs; [[ ! -e /command-output.txt ]] || echo output`
 )

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -64,7 +64,7 @@ func BenchmarkAgentSource(b *testing.B) {
 				writeArchive(b, file, kind, c.files, c.size)
 				_, err = file.Seek(0, io.SeekStart)
 				must(b, err)
-				in := &instance{Options: sandbox.Options{Object: func(agent.SourceRef) func(io.Writer) error {
+				in := &instance{Options: sandbox.Options{Object: func(job.SourceRef) func(io.Writer) error {
 					return func(to io.Writer) error { _, err := io.Copy(to, file); return err }
 				}}}
 				start, cpuBefore := time.Now(), childrenCPU(b)

@@ -8,21 +8,21 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
 const object = "s3://bucket/releases/app"
 
-func sourced(command string) agent.Job {
-	j := job(command)
+func sourced(command string) job.Job {
+	j := newJob(command)
 	j.Source = object
 	return j
 }
 
 // holding is an account in which every object has that content.
 func holding(content string) sandbox.Options {
-	return sandbox.Options{Object: func(agent.SourceRef) func(io.Writer) error {
+	return sandbox.Options{Object: func(job.SourceRef) func(io.Writer) error {
 		return func(to io.Writer) error { _, err := io.WriteString(to, content); return err }
 	}}
 }
@@ -40,9 +40,9 @@ func nothingLeft(t *testing.T, in *instance) {
 }
 
 // withSource also checks that the folder is removed, and that nothing has landed beside it.
-func withSource(t *testing.T, j agent.Job, options sandbox.Options) *instance {
+func withSource(t *testing.T, j job.Job, options sandbox.Options) *instance {
 	t.Helper()
-	in := &instance{Options: options, prelude: leftBehind(agent.SourceFolder, agent.Folder+"stray", "/tmp/stray")}
+	in := &instance{Options: options, prelude: leftBehind(job.SourceFolder, job.Folder+"stray", "/tmp/stray")}
 	nothingLeft(t, in.run(t, j))
 	return in
 }
@@ -88,13 +88,13 @@ func TestAnAttemptStartsEvenIfTheLastRemovedItsFolder(t *testing.T) {
 	slow(t)
 	j := sourced(`rm -r "$PWD"; echo no luck; exit 3`)
 	j.Retries = 1
-	equal(t, withSource(t, j, holding("x")).failure(t), agent.Failure{Kind: agent.Exited, ExitCode: 3, Attempts: 2, Tail: "no luck\nno luck"})
+	equal(t, withSource(t, j, holding("x")).failure(t), job.Failure{Kind: job.Exited, ExitCode: 3, Attempts: 2, Tail: "no luck\nno luck"})
 }
 
 func TestAnyOtherObjectIsOneExecutableFile(t *testing.T) {
 	slow(t)
 	const script = "#!/bin/sh\necho \"$PWD\" >/command-output.txt\n"
-	equal(t, withSource(t, sourced("./app"), holding(script)).result(t).Output, agent.SourceFolder)
+	equal(t, withSource(t, sourced("./app"), holding(script)).result(t).Output, job.SourceFolder)
 	equal(t, withSource(t, sourced(listFiles), holding("")).result(t).Output, "app 755 0 ")
 	equal(t, withSource(t, sourced("zcat <app >/command-output.txt"), holding(gzipOf("a dump"))).result(t).Output, "a dump")
 }
@@ -127,7 +127,7 @@ func TestArchiveThatCannotBeUsedStartsNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := withSource(t, sourced("echo ran"), holding(c.content))
-			if f := in.failure(t); f.Kind != agent.SourceUnusable || f.Started() || in.runs > 0 || !strings.Contains(f.Tail, c.cause) {
+			if f := in.failure(t); f.Kind != job.SourceUnusable || f.Started() || in.runs > 0 || !strings.Contains(f.Tail, c.cause) {
 				t.Errorf("got %+v", f)
 			}
 		})
@@ -137,7 +137,7 @@ func TestArchiveThatCannotBeUsedStartsNothing(t *testing.T) {
 func TestSourceOnAFullDisk(t *testing.T) {
 	slow(t)
 	large := strings.Repeat("a", 3<<20)
-	for kind, content := range map[agent.Kind]string{agent.SourceUnavailable: large, agent.SourceUnusable: zipOf(t, entry{name: "a", text: large})} {
+	for kind, content := range map[job.Kind]string{job.SourceUnavailable: large, job.SourceUnusable: zipOf(t, entry{name: "a", text: large})} {
 		options := holding(content)
 		options.DiskSize = 2 << 20
 		if f := withSource(t, sourced("echo ran"), options).failure(t); f.Kind != kind || f.Started() || !strings.Contains(f.Tail, "No space left on device") {
@@ -148,7 +148,7 @@ func TestSourceOnAFullDisk(t *testing.T) {
 
 func TestMissingSourceIsNotWaitedFor(t *testing.T) {
 	t.Parallel()
-	if f := withSource(t, sourced("echo ran"), sandbox.Options{}).failure(t); f.Kind != agent.SourceUnavailable || f.Started() || !strings.Contains(f.Tail, "(NoSuchKey)") {
+	if f := withSource(t, sourced("echo ran"), sandbox.Options{}).failure(t); f.Kind != job.SourceUnavailable || f.Started() || !strings.Contains(f.Tail, "(NoSuchKey)") {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -169,19 +169,19 @@ func TestOutputFileInTheFolderOfASource(t *testing.T) {
 	plain, shipped := holding("a"), holding(zipOf(t, entry{name: "command-output.txt", text: "old"}))
 	for _, options := range []sandbox.Options{plain, shipped} {
 		f := withSource(t, sourced("echo a >command-output.txt"), options).failure(t)
-		equal(t, f, agent.Failure{Kind: agent.OutputMisplaced, Attempts: 1})
+		equal(t, f, job.Failure{Kind: job.OutputMisplaced, Attempts: 1})
 		equal(t, f.Applied(), true)
 	}
-	equal(t, withSource(t, sourced("echo a >command-output.txt; exit 3"), plain).failure(t).Kind, agent.Exited)
+	equal(t, withSource(t, sourced("echo a >command-output.txt; exit 3"), plain).failure(t).Kind, job.Exited)
 	equal(t, withSource(t, sourced(`ln -s "$PWD/command-output.txt" /`), shipped).result(t).Output, "old")
 
 	onDelete := sourced("echo a >command-output.txt")
 	onDelete.Action = "Delete"
-	equal(t, withSource(t, onDelete, plain).result(t), agent.Result{})
+	equal(t, withSource(t, onDelete, plain).result(t), job.Result{})
 }
 
 func TestFileNameOfASource(t *testing.T) {
 	for key, want := range map[string]string{"a/run.sh": "run.sh", "a/..": "source", ".": "source", strings.Repeat("k", 256): "source"} {
-		equal(t, agent.SourceRef{Key: key}.FileName(), want)
+		equal(t, job.SourceRef{Key: key}.FileName(), want)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -42,16 +42,16 @@ func TestTimeout(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			j := job(c.command)
+			j := newJob(c.command)
 			j.Timeout, j.Retries, j.SuccessCodes = 2*time.Second, 3, []string{"0", "143"}
-			equal(t, run(t, j).failure(t), agent.Failure{Kind: agent.TimedOut, ExitCode: c.code, Attempts: 1, Tail: c.tail})
+			equal(t, run(t, j).failure(t), job.Failure{Kind: job.TimedOut, ExitCode: c.code, Attempts: 1, Tail: c.tail})
 		})
 	}
 }
 
 func TestRetriesStartAfreshAndBackOff(t *testing.T) {
 	slow(t)
-	j := job(`test -e /command-output.txt && echo stale
+	j := newJob(`test -e /command-output.txt && echo stale
 date +%s%3N >>/tmp/tries
 mapfile -t at </tmp/tries
 if ((${#at[@]} < 3)); then mkdir /command-output.txt; exit 1; fi
@@ -65,31 +65,31 @@ echo $((at[1] - at[0] >= 1000)) $((at[2] - at[1] >= 2000)) >/command-output.txt`
 
 func TestRetriesRunOut(t *testing.T) {
 	slow(t)
-	j := job("echo no; exit 4")
+	j := newJob("echo no; exit 4")
 	j.Retries, j.KeepOnFailure = 1, true
 	in := run(t, j)
-	equal(t, in.failure(t), agent.Failure{Kind: agent.Exited, ExitCode: 4, Attempts: 2, Tail: "no\nno"})
-	equal(t, in.shutdowns[1], agent.KeepFor)
+	equal(t, in.failure(t), job.Failure{Kind: job.Exited, ExitCode: 4, Attempts: 2, Tail: "no\nno"})
+	equal(t, in.shutdowns[1], job.KeepFor)
 }
 
 func TestTimeoutCoversRetries(t *testing.T) {
 	slow(t)
-	j := job("test -e /tmp/tried && sleep 600; touch /tmp/tried; exit 1")
+	j := newJob("test -e /tmp/tried && sleep 600; touch /tmp/tried; exit 1")
 	j.Timeout, j.Retries = 5*time.Second, 10
-	equal(t, run(t, j).failure(t), agent.Failure{Kind: agent.TimedOut, ExitCode: 143, Attempts: 2})
+	equal(t, run(t, j).failure(t), job.Failure{Kind: job.TimedOut, ExitCode: 143, Attempts: 2})
 }
 
 func TestSuccessIsNotKept(t *testing.T) {
-	j := job("true")
+	j := newJob("true")
 	j.KeepOnFailure = true
-	equal(t, run(t, j).shutdowns[1], agent.Linger)
+	equal(t, run(t, j).shutdowns[1], job.Linger)
 }
 
 func TestFullDisk(t *testing.T) {
 	const fill = "echo kept >/command-output.txt; cat /dev/zero >/tmp/fill"
 	small := sandbox.Options{DiskSize: 4 << 20}
-	equal(t, (&instance{Options: small}).run(t, job(fill+"; true")).result(t).Output, "kept")
-	if tail := (&instance{Options: small}).run(t, job(fill)).failure(t).Tail; !strings.Contains(tail, "No space left") {
+	equal(t, (&instance{Options: small}).run(t, newJob(fill+"; true")).result(t).Output, "kept")
+	if tail := (&instance{Options: small}).run(t, newJob(fill)).failure(t).Tail; !strings.Contains(tail, "No space left") {
 		t.Errorf("tail = %q", tail)
 	}
 }
@@ -97,25 +97,25 @@ func TestFullDisk(t *testing.T) {
 func TestSignalsAreSentAgain(t *testing.T) {
 	slow(t)
 	in := &instance{refuse: func(n int) bool { return n == 1 || n == 5 }}
-	equal(t, in.run(t, job("echo ran; echo a >/command-output.txt")).result(t).Output, "a")
+	equal(t, in.run(t, newJob("echo ran; echo a >/command-output.txt")).result(t).Output, "a")
 	equal(t, in.log.String(), "ran\n")
 }
 
 func TestNothingRunsWithoutARoute(t *testing.T) {
-	in := &instance{uptime: agent.StartDeadline, refuse: func(int) bool { return true }}
-	in.run(t, job("echo ran"))
+	in := &instance{uptime: job.StartDeadline, refuse: func(int) bool { return true }}
+	in.run(t, newJob("echo ran"))
 	equal(t, in.runs, 0)
 	equal(t, in.requests, 1)
-	equal(t, in.shutdowns[1], agent.Linger)
-	if words := agent.LastWords(in.console.String()); !strings.Contains(words, "S3") || !strings.Contains(words, "503") {
+	equal(t, in.shutdowns[1], job.Linger)
+	if words := job.LastWords(in.console.String()); !strings.Contains(words, "S3") || !strings.Contains(words, "503") {
 		t.Errorf("last words = %q", words)
 	}
 }
 
 func TestNothingRunsAfterTheDeadline(t *testing.T) {
-	in := (&instance{uptime: agent.StartTimeout - time.Minute}).run(t, job("echo ran"))
+	in := (&instance{uptime: job.StartTimeout - time.Minute}).run(t, newJob("echo ran"))
 	equal(t, in.runs, 0)
-	equal(t, in.failure(t), agent.Failure{Kind: agent.AgentBroken, Tail: "the instance started too late"})
+	equal(t, in.failure(t), job.Failure{Kind: job.AgentBroken, Tail: "the instance started too late"})
 }
 
 func TestRebootRunsNothingTwice(t *testing.T) {
@@ -123,18 +123,18 @@ func TestRebootRunsNothingTwice(t *testing.T) {
 	const forget = `cp /var/lib/cloud/instance/scripts/part-001 /tmp; rm -r /var/lib/cloud/*/*
 mkdir /var/lib/cloud/scripts/per-boot; mv /tmp/part-001 /var/lib/cloud/scripts/per-boot/commandrunner; `
 	for _, command := range []string{"reboot", forget + "reboot"} {
-		in := run(t, job(command))
-		equal(t, strings.Count(in.console.String(), agent.CommandStarts), 1)
+		in := run(t, newJob(command))
+		equal(t, strings.Count(in.console.String(), job.CommandStarts), 1)
 		if failure := in.failure(t); !failure.Restarted() || !failure.Started() || !failure.Unknown() {
 			t.Errorf("got %+v", failure)
 		}
-		equal(t, in.shutdowns[len(in.shutdowns)-1], agent.Linger)
+		equal(t, in.shutdowns[len(in.shutdowns)-1], job.Linger)
 	}
 }
 
 func TestDiskThatIsFullFromTheStart(t *testing.T) {
 	in := &instance{Options: sandbox.Options{DiskSize: 4 << 20}, prelude: "cat /dev/zero >/tmp/fill 2>/dev/null"}
-	if failure := in.run(t, job("echo ran")).failure(t); failure.Kind != agent.AgentBroken || failure.Started() || !strings.Contains(failure.Tail, "No space left") {
+	if failure := in.run(t, newJob("echo ran")).failure(t); failure.Kind != job.AgentBroken || failure.Started() || !strings.Contains(failure.Tail, "No space left") {
 		t.Errorf("got %+v", failure)
 	}
 	equal(t, in.runs, 0)
@@ -142,7 +142,7 @@ func TestDiskThatIsFullFromTheStart(t *testing.T) {
 
 func TestAgentThatBreaksAfterTheStartSaysSo(t *testing.T) {
 	t.Parallel()
-	j := job("rm -r " + agent.Folder + "; touch " + strings.TrimSuffix(agent.Folder, "/") + "; exit 1")
+	j := newJob("rm -r " + job.Folder + "; touch " + strings.TrimSuffix(job.Folder, "/") + "; exit 1")
 	j.Retries = 1
 	if failure := run(t, j).failure(t); !failure.Unknown() || !failure.Started() || failure.Applied() || !strings.Contains(failure.Tail, "File exists") {
 		t.Errorf("got %+v", failure)

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // These are things that commands do to the machine under the agent. test/vm does them to a real init system.
@@ -32,7 +32,7 @@ func TestWholeSessionEnds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			j := job(c.command)
+			j := newJob(c.command)
 			j.Timeout = c.timeout
 			in := (&instance{prelude: survivors}).run(t, j)
 			// Whatever became of the command, cloud-init is to see no error.
@@ -45,7 +45,7 @@ func TestWholeSessionEnds(t *testing.T) {
 
 func TestRetryEndsTheEarlierSession(t *testing.T) {
 	slow(t)
-	j := job("[[ -e /tmp/tried ]] || { touch /tmp/tried; " + inGroup + " & exit 1; }\nsleep .2; : >/tmp/alive; sleep .5; wc -c </tmp/alive >/command-output.txt")
+	j := newJob("[[ -e /tmp/tried ]] || { touch /tmp/tried; " + inGroup + " & exit 1; }\nsleep .2; : >/tmp/alive; sleep .5; wc -c </tmp/alive >/command-output.txt")
 	j.Retries = 1
 	equal(t, run(t, j).result(t).Output, "0")
 }
@@ -59,13 +59,13 @@ rm -rf /run/* /tmp/* /var/lib/cloud/* "$0" "$COMMANDRUNNER_PREVIOUS_OUTPUT_FILE"
 
 func TestTidyCommandDisturbsNothing(t *testing.T) {
 	slow(t)
-	j := job(`cat "$COMMANDRUNNER_PREVIOUS_OUTPUT_FILE"` + "\n" + tidyUp + "[[ -e /tried ]] && sleep 600; touch /tried; exit 3")
+	j := newJob(`cat "$COMMANDRUNNER_PREVIOUS_OUTPUT_FILE"` + "\n" + tidyUp + "[[ -e /tried ]] && sleep 600; touch /tried; exit 3")
 	j.Timeout, j.Retries, j.Previous = 15*time.Second, 1, new("before\n")
-	equal(t, run(t, j).failure(t), agent.Failure{Kind: agent.TimedOut, ExitCode: 143, Attempts: 2, Tail: "before\nbefore"})
+	equal(t, run(t, j).failure(t), job.Failure{Kind: job.TimedOut, ExitCode: 143, Attempts: 2, Tail: "before\nbefore"})
 }
 
 func TestProcessListShowsNoURL(t *testing.T) {
-	in := run(t, job(`cat /proc/$PPID/comm; cat /proc/[0-9]*/cmdline /proc/$PPID/environ 2>/dev/null; true`))
+	in := run(t, newJob(`cat /proc/$PPID/comm; cat /proc/[0-9]*/cmdline /proc/$PPID/environ 2>/dev/null; true`))
 	if !strings.HasPrefix(in.log.String(), "commandrunner\n") { // run itself looks for the URLs
 		t.Errorf("got %.100q", &in.log)
 	}
@@ -78,7 +78,7 @@ func before(name, script string) string {
 
 func TestRebootThatTheReportWouldOutrunFailsTheRun(t *testing.T) {
 	in := &instance{prelude: before("systemctl", "[[ $1 == list-jobs ]] && echo '812 reboot.target start waiting'")}
-	if failure := in.run(t, job("echo a >/command-output.txt")).failure(t); !failure.Restarted() || !failure.Unknown() || failure.Applied() {
+	if failure := in.run(t, newJob("echo a >/command-output.txt")).failure(t); !failure.Restarted() || !failure.Unknown() || failure.Applied() {
 		t.Errorf("got %+v", failure)
 	}
 }
@@ -86,17 +86,17 @@ func TestRebootThatTheReportWouldOutrunFailsTheRun(t *testing.T) {
 const runHook = "/var/lib/cloud/scripts/per-boot/commandrunner"
 
 func TestLiveAgentIsNoReboot(t *testing.T) {
-	in := run(t, job(runHook+"; echo hook: $? >/command-output.txt"))
+	in := run(t, newJob(runHook+"; echo hook: $? >/command-output.txt"))
 	equal(t, in.result(t).Output, "hook: 0")
-	equal(t, []int{len(in.started), len(in.results)}, []int{1, agent.Signals})
-	equal(t, in.shutdowns[len(in.shutdowns)-1], agent.Linger)
+	equal(t, []int{len(in.started), len(in.results)}, []int{1, job.Signals})
+	equal(t, in.shutdowns[len(in.shutdowns)-1], job.Linger)
 }
 
 func TestBootAfterTheReportOnlyArmsTheShutdown(t *testing.T) {
-	in := (&instance{prelude: "[[ $CHILD ]] || { export CHILD=1; $0; exec " + runHook + "; }"}).run(t, job("echo ran"))
+	in := (&instance{prelude: "[[ $CHILD ]] || { export CHILD=1; $0; exec " + runHook + "; }"}).run(t, newJob("echo ran"))
 	equal(t, in.log.String(), "ran\n")
-	equal(t, []int{len(in.started), len(in.results)}, []int{1, agent.Signals})
-	equal(t, in.shutdowns, []time.Duration{26 * time.Minute, agent.Linger, 26 * time.Minute, agent.Linger})
+	equal(t, []int{len(in.started), len(in.results)}, []int{1, job.Signals})
+	equal(t, in.shutdowns, []time.Duration{26 * time.Minute, job.Linger, 26 * time.Minute, job.Linger})
 }
 
 func TestHookIsIdleOnAnInstanceMadeFromAnImage(t *testing.T) {
@@ -105,13 +105,13 @@ func TestHookIsIdleOnAnInstanceMadeFromAnImage(t *testing.T) {
 cd /var/lib/cloud; mv instance i-1; ln -s i-1 instance; CHILD=1 $0
 mkdir -p i-2/scripts; ln -sfn i-2 instance; printf '#!/bin/sh\necho theirs' >$0; chmod +x $0
 ` + runHook + `; echo "hook: $?"; exit; }`
-	in := (&instance{prelude: twoInstances}).run(t, job("true"))
-	equal(t, in.console.String(), agent.CommandStarts+"\nhook: 0\n")
+	in := (&instance{prelude: twoInstances}).run(t, newJob("true"))
+	equal(t, in.console.String(), job.CommandStarts+"\nhook: 0\n")
 	equal(t, len(in.shutdowns), 2)
 }
 
 func TestConsoleThatIsGoneDisturbsNothing(t *testing.T) {
-	equal(t, (&instance{prelude: "exec > >(:) 2>&1; sleep .1"}).run(t, job("echo a; exit 3")).failure(t).Tail, "a")
+	equal(t, (&instance{prelude: "exec > >(:) 2>&1; sleep .1"}).run(t, newJob("echo a; exit 3")).failure(t).Tail, "a")
 }
 
 // oldPython is a machine on which no python3 can run the agent. The real one is /real-python.
@@ -121,23 +121,23 @@ mkdir /first; PATH=/first:$PATH; printf '#!/bin/sh\necho SyntaxError; exit 1' >/
 
 func TestCloudInitsOwnPythonServes(t *testing.T) {
 	in := &instance{prelude: "[[ $CHILD ]] || {\n" + oldPython + `CHILD=1 exec /real-python -c "import subprocess; subprocess.call('$0', close_fds=False)"; }`}
-	equal(t, in.run(t, job("echo a >/command-output.txt")).result(t).Output, "a")
-	equal(t, agent.LacksPython(agent.LastWords(in.console.String())), false)
+	equal(t, in.run(t, newJob("echo a >/command-output.txt")).result(t).Output, "a")
+	equal(t, job.LacksPython(job.LastWords(in.console.String())), false)
 }
 
 func TestPythonIsInstalledAsTheLastResort(t *testing.T) {
 	in := &instance{prelude: oldPython + before("yum", `[[ $* == "-y install python3" ]] && ln -sf /real-python /first/python3`)}
-	equal(t, in.run(t, job("echo a >/command-output.txt")).result(t).Output, "a")
-	equal(t, agent.LacksPython(agent.LastWords(in.console.String())), false)
+	equal(t, in.run(t, newJob("echo a >/command-output.txt")).result(t).Output, "a")
+	equal(t, job.LacksPython(job.LastWords(in.console.String())), false)
 }
 
 // The sandbox's yum succeeds, and installs nothing.
 func TestImageWithoutPythonSaysSoAndEnds(t *testing.T) {
-	in := (&instance{prelude: oldPython + "echo '#!/no/such' >/first/python3"}).run(t, job("echo ran"))
-	if words := agent.LastWords(in.console.String()); !agent.LacksPython(words) || in.requests > 0 {
+	in := (&instance{prelude: oldPython + "echo '#!/no/such' >/first/python3"}).run(t, newJob("echo ran"))
+	if words := job.LastWords(in.console.String()); !job.LacksPython(words) || in.requests > 0 {
 		t.Errorf("%d requests, and the last words %q", in.requests, words)
 	}
-	if last := in.shutdowns[len(in.shutdowns)-1]; last <= agent.StartTimeout || last != slices.Min(in.shutdowns) {
+	if last := in.shutdowns[len(in.shutdowns)-1]; last <= job.StartTimeout || last != slices.Min(in.shutdowns) {
 		t.Errorf("the shutdowns are %v", in.shutdowns)
 	}
 }

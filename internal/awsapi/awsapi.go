@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
@@ -36,6 +37,7 @@ type API struct {
 	CloudFormation func() *cloudformation.Client
 	EC2            func() *ec2.Client
 	IAM            func() *iam.Client
+	S3             func() *s3.Client
 	SSM            func() *ssm.Client
 	STS            func() *sts.Client
 }
@@ -60,6 +62,11 @@ func NewWithRetries(config aws.Config, clock clock.Clock, random rand.Source, re
 	api.CloudFormation = sync.OnceValue(func() *cloudformation.Client { return cloudformation.NewFromConfig(config) })
 	api.EC2 = sync.OnceValue(func() *ec2.Client { return ec2.NewFromConfig(config) })
 	api.IAM = sync.OnceValue(func() *iam.Client { return iam.NewFromConfig(config) })
+	api.S3 = sync.OnceValue(func() *s3.Client {
+		return s3.NewFromConfig(config, func(o *s3.Options) {
+			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired // or a presigned GET needs a header
+		})
+	})
 	api.SSM = sync.OnceValue(func() *ssm.Client { return ssm.NewFromConfig(config) })
 	api.STS = sync.OnceValue(func() *sts.Client { return sts.NewFromConfig(config) })
 	return api

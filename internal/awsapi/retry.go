@@ -2,9 +2,11 @@ package awsapi
 
 import (
 	"context"
+	"io"
 	"sync/atomic"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/middleware"
 
 	"github.com/example/commandrunner/internal/failure"
@@ -55,6 +57,7 @@ func (r *retrier) HandleInitialize(ctx context.Context, in middleware.Initialize
 		return out, metadata, err
 	}
 	for attempt, pause := 1, r.FirstPause; ; attempt, pause = attempt+1, min(2*pause, r.MaxPause) {
+		rewind(in.Parameters)
 		limited, cancel := r.api.Clock.WithTimeout(ctx, r.CallLimit)
 		out, metadata, err = next.HandleInitialize(limited, in)
 		cancel()
@@ -64,6 +67,15 @@ func (r *retrier) HandleInitialize(ctx context.Context, in middleware.Initialize
 		}
 		if !r.WorthRepeating(failure.CodeOf(err), attempt, r.answered.Load()) || r.api.Clock.Sleep(ctx, r.api.Jitter(pause)) != nil {
 			return out, metadata, err
+		}
+	}
+}
+
+// rewind lets an upload be sent again.
+func rewind(input any) {
+	if upload, ok := input.(*s3.PutObjectInput); ok {
+		if body, ok := upload.Body.(io.Seeker); ok {
+			_, _ = body.Seek(0, io.SeekStart) // every body is in memory
 		}
 	}
 }

@@ -28,6 +28,7 @@ var codesOfAWS = map[string]Code{
 	"RequestExpired":              InvalidCredentials,
 	"InvalidClientTokenId":        InvalidCredentials,
 	"UnrecognizedClientException": InvalidCredentials,
+	"InvalidAccessKeyId":          InvalidCredentials,
 	"AuthFailure":                 InvalidCredentials,
 
 	// The SDK takes LimitExceededException for throttling; from CloudFormation it is the quota of stacks.
@@ -35,7 +36,11 @@ var codesOfAWS = map[string]Code{
 	"ParameterLimitExceeded":           ServiceLimitExceeded,
 	"ParameterMaxVersionLimitExceeded": ServiceLimitExceeded,
 
-	"TooManyUpdates": Throttling,
+	"TooManyBuckets": ServiceLimitExceeded,
+
+	// These say that another call was at work on the same thing.
+	"TooManyUpdates":   Throttling,
+	"OperationAborted": Throttling,
 
 	"InternalError":       ServiceInternalError,
 	"InternalFailure":     ServiceInternalError,

@@ -8,8 +8,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner/runcommand"
 )
 
@@ -22,7 +22,7 @@ const quietFor = 2 * time.Minute
 func (r *Reader) readAnswers(ctx context.Context, run *Run) error {
 	var toRun, toAsk []order
 	for _, o := range slices.Backward(run.orders) {
-		if o.kind == agent.Run {
+		if o.kind == job.Run {
 			toRun = append(toRun, o)
 		} else {
 			toAsk = append(toAsk, o)
@@ -38,14 +38,14 @@ func (r *Reader) readAnswers(ctx context.Context, run *Run) error {
 		if err != nil {
 			return err
 		}
-		if o.kind != agent.Run {
+		if o.kind != job.Run {
 			ending.Ended = time.Time{} // it may have asked days later
 		}
 		if final {
 			run.Ending, run.CommandID = ending, o.commandID
 			return nil
 		}
-		if o.kind == agent.Run || ending.Outcome == Running {
+		if o.kind == job.Run || ending.Outcome == Running {
 			open = append(open, ending)
 		}
 	}
@@ -69,11 +69,11 @@ func (r *Reader) endingOfOrder(ctx context.Context, o order) (ending Ending, fin
 		return Ending{}, false, err
 	}
 	ended, _ := time.Parse(time.RFC3339, aws.ToString(out.ExecutionEndDateTime)) // it is empty if the script never ran
-	answer, answered := agent.ParseAnswer(aws.ToString(out.StandardOutputContent), o.token)
+	answer, answered := job.ParseAnswer(aws.ToString(out.StandardOutputContent), o.token)
 	if !answered {
 		return endingOfSilence(string(out.Status), aws.ToString(out.StatusDetails), ended), false, nil
 	}
-	if answer.Kind == agent.Busy && r.clock.Now().Sub(ended) < quietFor {
+	if answer.Kind == job.Busy && r.clock.Now().Sub(ended) < quietFor {
 		return Ending{Outcome: Running, Detail: "waiting for its turn"}, false, nil
 	}
 	ending, final = endingOfAnswer(answer)
@@ -91,23 +91,29 @@ func endingOfSilence(status, details string, ended time.Time) Ending {
 	return Ending{Outcome: Unknown, Ended: ended, Detail: "the instance gave no answer, and Run Command says: " + details, silent: true}
 }
 
-func endingOfAnswer(answer agent.Answer) (ending Ending, final bool) {
+func endingOfAnswer(answer job.Answer) (ending Ending, final bool) {
 	switch answer.Kind {
-	case agent.Succeeded:
+	case job.Succeeded:
 		return endingOfResult(answer.Result()), true
-	case agent.Failed:
-		if reported, ok := agent.ParseFailure(answer.Text); ok {
+	case job.Failed:
+		if reported, ok := job.ParseFailure(answer.Text); ok {
 			return endingOfFailure(reported), true
 		}
-	case agent.Unstarted:
+	case job.Unstarted:
+		if reported, ok := job.ParseFailure(answer.Text); ok {
+			return endingOfFailure(reported), true
+		}
 		return Ending{Outcome: NotStarted, Detail: "it was called off, or came too late"}, true
-	case agent.Lost:
+	case job.Lost:
 		return Ending{Outcome: Unknown, Detail: "it was stopped or cancelled, or its instance restarted"}, true
-	case agent.Forgotten:
+	case job.Forgotten:
 		return Ending{Outcome: Unknown, Detail: "its resource was deleted before there was a result"}, false
-	case agent.Busy:
+	case job.Busy:
 		return Ending{Outcome: NotStarted, Detail: "it never got its turn on the instance"}, false
-	case agent.Broken:
+	case job.Broken:
+		if reported, ok := job.ParseFailure(answer.Text); ok {
+			return endingOfFailure(reported), false
+		}
 		return Ending{Outcome: NotStarted, Detail: agentBroke + quotable(answer.Text)}, false
 	}
 	return Ending{Outcome: Unknown, Detail: "the instance's answer can't be read"}, false

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/history"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -38,7 +38,7 @@ func TestFollowingLaunchesThatAreTriedAgain(t *testing.T) {
 		func() { c.fails("Instance", "Insufficient capacity.").deleted() },
 		func() {}, func() {}, func() {}, func() {}, func() {},
 		func() { c = r.launch(spec.Create).starts(); r.prints(spec.Create, defaultGroup, "at last") },
-		func() { c.succeeds(agent.Result{}) },
+		func() { c.succeeds(job.Result{}) },
 	)
 	a.wantLog(followed, "at last")
 	a.wantAnnounced(history.NotStarted, history.Running, history.NotStarted, history.Running, history.Succeeded)
@@ -72,13 +72,13 @@ func TestFollowingALaunchThatIsNotTriedAgain(t *testing.T) {
 func TestFollowingAnOrderThatNeverArrived(t *testing.T) {
 	a := newAccount(t)
 	r := a.declare(a.newStack("app"), "R", "one", "")
-	c := r.send(agent.Run, "first", spec.Create)
+	c := r.send(job.Run, "first", spec.Create)
 	a.then(
 		func() { c.status, c.details = "TimedOut", "DeliveryTimedOut" },
 		func() {}, func() {}, func() {}, func() {}, func() {},
-		func() { r.send(agent.Join, "first", spec.Create).answers(agent.Unstarted, "") },
+		func() { r.send(job.Join, "first", spec.Create).answers(job.Unstarted, "") },
 		func() {}, func() {},
-		func() { c = r.send(agent.Run, "second", spec.Create); r.prints(spec.Create, defaultGroup, "arrived") },
+		func() { c = r.send(job.Run, "second", spec.Create); r.prints(spec.Create, defaultGroup, "arrived") },
 		func() { c.succeeds() },
 	)
 	a.wantLog(followed, "arrived")
@@ -89,7 +89,7 @@ func TestFollowingEndsWhenNobodyAsksAboutASilentOrder(t *testing.T) {
 	for status, most := range map[string]time.Duration{"CREATE_IN_PROGRESS": 3 * time.Minute, "CREATE_FAILED": 0} {
 		a := newAccount(t)
 		r := a.declare(a.newStack("app"), "R", "one", "")
-		c := r.send(agent.Run, "token", spec.Create)
+		c := r.send(job.Run, "token", spec.Create)
 		r.prints(spec.Create, defaultGroup, "rebooting")
 		c.ends("Failed", "Failed")
 		a.status(r.in, status, "")
@@ -104,7 +104,7 @@ func TestFollowingEndsWhenNobodyAsksAboutASilentOrder(t *testing.T) {
 func TestFollowingARunThatNoWaitLeftGoing(t *testing.T) {
 	a := newAccount(t)
 	r := a.declare(a.parent("app"), "R", "one", `{"LogGroup":"own"}`)
-	c := r.send(agent.Run, "token", spec.Create)
+	c := r.send(job.Run, "token", spec.Create)
 	r.prints(spec.Create, "own", "still going")
 	a.pass(11 * time.Hour)
 	a.update(r.in)
@@ -115,12 +115,12 @@ func TestFollowingARunThatNoWaitLeftGoing(t *testing.T) {
 func TestAnAwaitedLogLeavesOutTheRunJustBeforeTheOperation(t *testing.T) {
 	a := newAccount(t)
 	r := a.declare(a.parent("app"), "R", "one", "")
-	c := r.send(agent.Run, "first", spec.Update)
+	c := r.send(job.Run, "first", spec.Update)
 	r.prints(spec.Update, defaultGroup, "first")
 	c.succeeds()
 	a.update(r.in)
 	a.then(func() {}, func() {
-		c = r.send(agent.Run, "second", spec.Update)
+		c = r.send(job.Run, "second", spec.Update)
 		r.prints(spec.Update, defaultGroup, "second")
 		c.succeeds()
 	})
@@ -136,7 +136,7 @@ func TestAnAwaitedDeleteFindsTheGroupThatOnlyOldEventsName(t *testing.T) {
 	}
 	a.then(func() {
 		r.becomes("DELETE_IN_PROGRESS", "", "")
-		c := r.send(agent.Run, "delete-one-0", spec.Delete)
+		c := r.send(job.Run, "delete-one-0", spec.Delete)
 		r.prints(spec.Delete, "own", "gone")
 		c.succeeds()
 	})
@@ -149,7 +149,7 @@ func TestWaitingReadsNoOldHistory(t *testing.T) {
 	r, other := a.declare(app, "R", "one", ""), a.declare(app, "Other", "two", "")
 	for range 20 {
 		r.becomes("UPDATE_IN_PROGRESS", "", "")
-		r.send(agent.Run, a.now.Format(time.DateOnly), spec.Update).succeeds()
+		r.send(job.Run, a.now.Format(time.DateOnly), spec.Update).succeeds()
 		other.runs(spec.Update, "")
 		a.pass(day)
 	}
@@ -158,7 +158,7 @@ func TestWaitingReadsNoOldHistory(t *testing.T) {
 	count := func() { counts = append(counts, maps.Clone(a.calls)); clear(a.calls) }
 	a.then(count, count, func() {
 		count()
-		c := r.send(agent.Run, "today", spec.Update)
+		c := r.send(job.Run, "today", spec.Update)
 		r.prints(spec.Update, defaultGroup, "today")
 		c.succeeds()
 	})

@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/runner/childstack"
@@ -72,14 +72,18 @@ func endingOfEvents(stackID string, events []types.StackEvent) Ending {
 	// interrupted is what it means if the run stops here without a word from the agent.
 	interrupted := NotStarted
 	var deleted time.Time
+	var started bool
 	for _, event := range events {
 		part, reason, at := aws.ToString(event.LogicalResourceId), aws.ToString(event.ResourceStatusReason), aws.ToTime(event.Timestamp)
 		itself, failed := aws.ToString(event.PhysicalResourceId) == stackID, event.ResourceStatus == types.ResourceStatusCreateFailed
 		if part == childstack.InstancePart && strings.HasPrefix(aws.ToString(event.PhysicalResourceId), "i-") {
 			interrupted = Unknown
 		}
-		reported, hasReport := agent.ParseFailure(reason)
+		reported, hasReport := job.ParseFailure(reason)
+		started = started || part == childstack.StartedPart && event.ResourceStatus == types.ResourceStatusCreateComplete
 		switch {
+		case hasReport && reported.HandoverFailed() && started: // in a later boot
+			return endingOfFailure(*job.Restart()).at(at)
 		case hasReport:
 			return endingOfFailure(reported).at(at)
 		case part == childstack.ResultPart && event.ResourceStatus == types.ResourceStatusCreateComplete:
@@ -110,7 +114,7 @@ func (r *Reader) withResult(ctx context.Context, stackID string, success Ending)
 	for _, stack := range out.Stacks {
 		for _, output := range stack.Outputs {
 			if aws.ToString(output.OutputKey) == childstack.ResultPart {
-				return endingOfResult(agent.DecodeResult(aws.ToString(output.OutputValue))).at(success.Ended), nil
+				return endingOfResult(job.DecodeResult(aws.ToString(output.OutputValue))).at(success.Ended), nil
 			}
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/runner/runcommand"
 )
@@ -19,14 +19,14 @@ import (
 // order is one of the provider's commands in Run Command. A run may take several, all with its token.
 type order struct {
 	commandID, instanceID, token string
-	kind                         agent.OrderKind
+	kind                         job.OrderKind
 	sent                         time.Time
 	label                        runner.Label
 }
 
 // orderOf reads a command. Its comment may be cut, so the label comes from the script.
 func orderOf(command types.Command) (order, bool) {
-	kind, token := agent.ParseOrderComment(aws.ToString(command.Comment))
+	kind, token := job.ParseOrderComment(aws.ToString(command.Comment))
 	if kind == "" || len(command.InstanceIds) != 1 {
 		return order{}, false
 	}
@@ -43,7 +43,7 @@ func orderOf(command types.Command) (order, bool) {
 			break
 		}
 	}
-	return o, o.kind == agent.Run || o.kind == agent.Join || o.kind == agent.Stop
+	return o, o.kind == job.Run || o.kind == job.Join || o.kind == job.Stop
 }
 
 // orders returns those that were sent since a time, oldest first, by token. An instance id or a time may be left empty.
@@ -102,7 +102,7 @@ func (f *family) onlyLaunches(resource string) bool {
 // runsOnInstances returns the family's runs on existing instances. Many users have none, and no permission to look.
 func (r *Reader) runsOnInstances(ctx context.Context, f *family, since time.Time) (runs []Run, err error) {
 	if !since.IsZero() {
-		since = since.Add(-agent.TurnLimit) // or a run that was sent again would seem to have started then
+		since = since.Add(-job.TurnLimit) // or a run that was sent again would seem to have started then
 	}
 	byToken, err := r.orders(ctx, "", since)
 	if failure.IsDenied(err) {
@@ -110,7 +110,7 @@ func (r *Reader) runsOnInstances(ctx context.Context, f *family, since time.Time
 		return nil, nil
 	}
 	for _, orders := range byToken {
-		first := slices.IndexFunc(orders, func(o order) bool { return o.kind == agent.Run })
+		first := slices.IndexFunc(orders, func(o order) bool { return o.kind == job.Run })
 		if first < 0 {
 			continue
 		}

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
-	"github.com/example/commandrunner/internal/agent/agenttest"
 	"github.com/example/commandrunner/internal/history"
+	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -53,9 +53,9 @@ func (a *account) invocation(in request) (object, string) {
 	return out, ""
 }
 
-func (r resource) send(kind agent.OrderKind, token string, action spec.Action) *command {
+func (r resource) send(kind job.OrderKind, token string, action spec.Action) *command {
 	r.pass(5 * time.Second)
-	order := agent.Order{Kind: kind, Resource: r.id, Token: token, Label: r.label(action).String(), Job: agent.Job{Command: "# id=another\nls"}}
+	order := job.Order{Kind: kind, Resource: r.id, Token: token, Label: r.label(action).String(), Job: job.Job{Command: "# id=another\nls"}}
 	script, err := order.Script()
 	if err != nil {
 		r.t.Fatal(err)
@@ -74,13 +74,13 @@ func (c *command) ends(status, details string) {
 	c.status, c.details, c.ended = status, details, c.now
 }
 
-func (c *command) answers(kind agent.AnswerKind, text string) {
+func (c *command) answers(kind job.AnswerKind, text string) {
 	c.ends("Success", "Success")
 	c.stdout = fmt.Sprintf("commandrunner-answer %s %s %s end\n", c.token, kind, text)
 }
 
 func (c *command) succeeds() {
-	c.answers(agent.Succeeded, base64.StdEncoding.EncodeToString(agenttest.Gzip("0 wrote\nhush")))
+	c.answers(job.Succeeded, base64.StdEncoding.EncodeToString(jobtest.Gzip("0 wrote\nhush")))
 }
 
 func TestRunsOnExistingInstancesAmongTheOthers(t *testing.T) {
@@ -88,15 +88,15 @@ func TestRunsOnExistingInstancesAmongTheOthers(t *testing.T) {
 	app := a.parent("app")
 	long := strings.Repeat("Long", 30)
 	r := a.declare(a.nested(app, "Inner"), long, "one", "")
-	r.send(agent.Run, "t1", spec.Create).succeeds()
+	r.send(job.Run, "t1", spec.Create).succeeds()
 	a.declare(app, "Launched", "two", "").runs(spec.Create, "")
-	a.declare(a.parent("other"), long, "foreign", "").send(agent.Run, "t2", spec.Create).succeeds()
-	r.send(agent.Run, "t3", spec.Update).comment = "somebody's own command"
-	r.send(agent.Join, "expired", spec.Update).succeeds()
-	r.send(agent.Run, "delete-one-0", spec.Delete).answers(agent.Busy, "")
+	a.declare(a.parent("other"), long, "foreign", "").send(job.Run, "t2", spec.Create).succeeds()
+	r.send(job.Run, "t3", spec.Update).comment = "somebody's own command"
+	r.send(job.Join, "expired", spec.Update).succeeds()
+	r.send(job.Run, "delete-one-0", spec.Delete).answers(job.Busy, "")
 	between := a.now
-	r.send(agent.Run, "delete-one-0", spec.Delete).succeeds()
-	r.send(agent.Forget, "", spec.Delete).answers(agent.Forgotten, "")
+	r.send(job.Run, "delete-one-0", spec.Delete).succeeds()
+	r.send(job.Forget, "", spec.Delete).answers(job.Forgotten, "")
 
 	runs := a.list("app", time.Time{})
 	wantRuns(t, runs, "Inner/"+long+" one Delete succeeded", "Launched two Create succeeded", "Inner/"+long+" one Create succeeded")
@@ -114,10 +114,10 @@ func TestRunsOnExistingInstancesAmongTheOthers(t *testing.T) {
 }
 
 func TestHowARunOnAnInstanceEnded(t *testing.T) {
-	type send = func(agent.OrderKind) *command
-	exited := agenttest.Failed(agent.Failure{Kind: agent.Exited, ExitCode: 194, Attempts: 1, Tail: "locked"}).Reason
-	busy := func(s send) *command { c := s(agent.Run); c.answers(agent.Busy, ""); return c }
-	silent := func(s send) { s(agent.Run).ends("Failed", "Failed") }
+	type send = func(job.OrderKind) *command
+	exited := jobtest.Failed(job.Failure{Kind: job.Exited, ExitCode: 194, Attempts: 1, Tail: "locked"}).Reason
+	busy := func(s send) *command { c := s(job.Run); c.answers(job.Busy, ""); return c }
+	silent := func(s send) { s(job.Run).ends("Failed", "Failed") }
 	for _, c := range []struct {
 		name    string
 		happens func(send)
@@ -125,31 +125,31 @@ func TestHowARunOnAnInstanceEnded(t *testing.T) {
 		seconds int // 0 if AWS shows no end
 		json    string
 	}{
-		{"success", func(s send) { s(agent.Run).succeeds() }, history.Succeeded, 2, `"exitCode":0`},
-		{"failure", func(s send) { s(agent.Run).answers(agent.Failed, exited) }, history.Failed, 2, `"exitCode":194`},
-		{"sent twice", func(s send) { s(agent.Run).succeeds(); s(agent.Run).ends("Cancelled", "Cancelled") }, history.Succeeded, 2, ""},
-		{"asked about later", func(s send) { s(agent.Run).succeeds(); s(agent.Join).succeeds() }, history.Succeeded, 2, ""},
-		{"its turn at last", func(s send) { busy(s); busy(s); s(agent.Run).succeeds() }, history.Succeeded, 16, ""},
-		{"its turn just now", func(s send) { busy(s); s(agent.Run) }, history.Running, 0, ""},
+		{"success", func(s send) { s(job.Run).succeeds() }, history.Succeeded, 2, `"exitCode":0`},
+		{"failure", func(s send) { s(job.Run).answers(job.Failed, exited) }, history.Failed, 2, `"exitCode":194`},
+		{"sent twice", func(s send) { s(job.Run).succeeds(); s(job.Run).ends("Cancelled", "Cancelled") }, history.Succeeded, 2, ""},
+		{"asked about later", func(s send) { s(job.Run).succeeds(); s(job.Join).succeeds() }, history.Succeeded, 2, ""},
+		{"its turn at last", func(s send) { busy(s); busy(s); s(job.Run).succeeds() }, history.Succeeded, 16, ""},
+		{"its turn just now", func(s send) { busy(s); s(job.Run) }, history.Running, 0, ""},
 		{"waiting", func(s send) { busy(s) }, history.Running, 0, "waiting for its turn"},
 		{"never its turn", func(s send) { busy(s).pass(time.Hour) }, history.NotStarted, 2, "never got its turn"},
-		{"called off", func(s send) { busy(s); s(agent.Stop).answers(agent.Unstarted, "") }, history.NotStarted, 0, "called off"},
+		{"called off", func(s send) { busy(s); s(job.Stop).answers(job.Unstarted, "") }, history.NotStarted, 0, "called off"},
 		{"silence, and then busy", func(s send) { silent(s); busy(s).pass(time.Hour) }, history.Unknown, 2, "no answer"},
-		{"a join has the answer", func(s send) { silent(s); s(agent.Join).answers(agent.Failed, exited) }, history.Failed, 0, "locked"},
-		{"a join still waits", func(s send) { silent(s); s(agent.Join) }, history.Running, 0, ""},
-		{"a join that broke", func(s send) { silent(s); s(agent.Join).answers(agent.Broken, "no room") }, history.Unknown, 2, "no answer"},
-		{"stopped", func(s send) { silent(s); s(agent.Stop).answers(agent.Lost, "") }, history.Unknown, 0, "stopped"},
-		{"deleted meanwhile", func(s send) { s(agent.Run).answers(agent.Forgotten, "") }, history.Unknown, 2, "deleted"},
-		{"no Python", func(s send) { s(agent.Run).answers(agent.Broken, "no Python") }, history.NotStarted, 2, "no Python"},
-		{"refused", func(s send) { s(agent.Run).ends("Failed", "Invalid Platform") }, history.NotStarted, 2, "refused"},
-		{"expired on the way", func(s send) { s(agent.Run).ends("TimedOut", "DeliveryTimedOut") }, history.Unknown, 2, "DeliveryTimedOut"},
-		{"not shown yet", func(s send) { s(agent.Run).status = "" }, history.Running, 0, ""},
-		{"no longer shown", func(s send) { c := s(agent.Run); c.status = ""; c.pass(30 * day) }, history.Unknown, 0, "no longer"},
+		{"a join has the answer", func(s send) { silent(s); s(job.Join).answers(job.Failed, exited) }, history.Failed, 0, "locked"},
+		{"a join still waits", func(s send) { silent(s); s(job.Join) }, history.Running, 0, ""},
+		{"a join that broke", func(s send) { silent(s); s(job.Join).answers(job.Broken, "no room") }, history.Unknown, 2, "no answer"},
+		{"stopped", func(s send) { silent(s); s(job.Stop).answers(job.Lost, "") }, history.Unknown, 0, "stopped"},
+		{"deleted meanwhile", func(s send) { s(job.Run).answers(job.Forgotten, "") }, history.Unknown, 2, "deleted"},
+		{"no Python", func(s send) { s(job.Run).answers(job.Broken, "no Python") }, history.NotStarted, 2, "no Python"},
+		{"refused", func(s send) { s(job.Run).ends("Failed", "Invalid Platform") }, history.NotStarted, 2, "refused"},
+		{"expired on the way", func(s send) { s(job.Run).ends("TimedOut", "DeliveryTimedOut") }, history.Unknown, 2, "DeliveryTimedOut"},
+		{"not shown yet", func(s send) { s(job.Run).status = "" }, history.Running, 0, ""},
+		{"no longer shown", func(s send) { c := s(job.Run); c.status = ""; c.pass(30 * day) }, history.Unknown, 0, "no longer"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			a := newAccount(t)
 			r := a.declare(a.parent("app"), "R", "one", "")
-			c.happens(func(kind agent.OrderKind) *command { return r.send(kind, "token", spec.Create) })
+			c.happens(func(kind job.OrderKind) *command { return r.send(kind, "token", spec.Create) })
 			wantEnding(t, a.list("app", time.Time{}), c.outcome, c.seconds, c.json)
 		})
 	}
@@ -161,7 +161,7 @@ func TestLogsOfAnInstanceWhoseClockIsWrong(t *testing.T) {
 		r := a.declare(a.parent("app"), "R", "one", "")
 		for _, text := range []string{"first", "second", "third"} {
 			a.pass(time.Minute)
-			c := r.send(agent.Run, text, spec.Update)
+			c := r.send(job.Run, text, spec.Update)
 			a.pass(skew)
 			r.prints(spec.Update, defaultGroup, text)
 			a.pass(-skew)
@@ -176,11 +176,11 @@ func TestLogsOfAnInstanceWhoseClockIsWrong(t *testing.T) {
 func TestFollowingARunThatIsSentAgain(t *testing.T) {
 	a := newAccount(t)
 	r := a.declare(a.parent("app"), "R", "one", "")
-	r.send(agent.Run, "token", spec.Create).answers(agent.Busy, "")
+	r.send(job.Run, "token", spec.Create).answers(job.Busy, "")
 	var again *command
 	a.then(func() {}, func() {}, func() {}, func() {},
 		func() {
-			again = r.send(agent.Run, "token", spec.Create)
+			again = r.send(job.Run, "token", spec.Create)
 			r.prints(spec.Create, defaultGroup, "my turn")
 		},
 		func() { again.succeeds() },
@@ -194,11 +194,11 @@ func TestALogThatComesAfterItsRunsAnswer(t *testing.T) {
 	for _, choice := range []history.Choice{last, followed} {
 		a := newAccount(t)
 		r := a.declare(a.parent("app"), "R", "one", "")
-		r.send(agent.Run, "token", spec.Create).succeeds()
+		r.send(job.Run, "token", spec.Create).succeeds()
 		a.then(func() {}, func() {}, func() { r.prints(spec.Create, defaultGroup, "late") })
 		a.wantLog(choice, "late")
 
-		r.send(agent.Run, "silent", spec.Update).succeeds()
+		r.send(job.Run, "silent", spec.Update).succeeds()
 		ended := a.now
 		a.wantNoLog(choice, "found no stream")
 		a.wantNoLog(choice, "found no stream")

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // Outcome is what became of a command. Its resource may still have failed after a success, as when a query finds nothing.
@@ -50,12 +50,12 @@ func (e Ending) at(ended time.Time) Ending {
 func quotable(words string) string { return failure.Message("", words, "") }
 
 // endingOfResult reads what came of decoding a success.
-func endingOfResult(result agent.Result, err error) Ending {
+func endingOfResult(result job.Result, err error) Ending {
 	switch {
-	case errors.Is(err, agent.ErrNotText):
-		return Ending{Outcome: OutputRefused, Detail: agent.ErrNotText.Error()}
+	case errors.Is(err, job.ErrNotText):
+		return Ending{Outcome: OutputRefused, Detail: job.ErrNotText.Error()}
 	case err != nil:
-		return Ending{Outcome: Unknown, Detail: agent.ErrDamaged.Error()}
+		return Ending{Outcome: Unknown, Detail: job.ErrDamaged.Error()}
 	case result.ExitCode != 0:
 		return Ending{Outcome: Succeeded, ExitCode: &result.ExitCode, Detail: fmt.Sprintf("exit code %d", result.ExitCode)}
 	}
@@ -63,35 +63,35 @@ func endingOfResult(result agent.Result, err error) Ending {
 }
 
 // endingOfFailure reads a failure that the agent reported.
-func endingOfFailure(f agent.Failure) Ending {
+func endingOfFailure(f job.Failure) Ending {
 	tail, attempts := quotable(f.Tail), ""
 	if f.Attempts > 1 {
 		attempts = fmt.Sprintf(", after %d attempts", f.Attempts)
 	}
 	switch f.Kind {
-	case agent.Exited:
+	case job.Exited:
 		return Ending{Outcome: Failed, ExitCode: &f.ExitCode, Detail: fmt.Sprintf("exit code %d%s", f.ExitCode, attempts), LastWords: tail}
-	case agent.TimedOut:
+	case job.TimedOut:
 		return Ending{Outcome: TimedOut, Detail: "stopped at its Timeout" + attempts, LastWords: tail}
-	case agent.OutputTooLong:
+	case job.OutputTooLong:
 		return Ending{Outcome: OutputRefused, Detail: fmt.Sprintf("the output has %d bytes, which is too long", f.Size)}
-	case agent.OutputNotFile:
+	case job.OutputNotFile:
 		return Ending{Outcome: OutputRefused, Detail: "the output is not a regular file"}
-	case agent.SecretUnavailable:
+	case job.SecretUnavailable:
 		return Ending{Outcome: NotStarted, Detail: "the secret " + f.Secret + " could not be fetched"}
-	case agent.SourceUnavailable:
+	case job.SourceUnavailable:
 		return Ending{Outcome: NotStarted, Detail: "the Source could not be fetched: " + tail}
-	case agent.SourceUnusable:
+	case job.SourceUnusable:
 		return Ending{Outcome: NotStarted, Detail: "the Source could not be unpacked: " + tail}
-	case agent.SecretNotStored:
+	case job.SecretNotStored:
 		return Ending{Outcome: OutputRefused, Detail: "the secret " + f.Secret + " was not stored: " + tail}
-	case agent.OutputHoldsSecret:
+	case job.OutputHoldsSecret:
 		return Ending{Outcome: OutputRefused, Detail: "the output holds the secret " + f.Secret}
-	case agent.OutputMisplaced:
+	case job.OutputMisplaced:
 		return Ending{Outcome: OutputRefused, Detail: "the output was written in the folder of the Source"}
 	}
 	ending := Ending{Outcome: NotStarted, Detail: quotable(string(f.Kind) + ": " + f.Tail)}
-	if f.Kind == agent.AgentBroken {
+	if f.Kind == job.AgentBroken {
 		ending.Detail = agentBroke + tail
 	}
 	switch {

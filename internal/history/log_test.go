@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/awsapi"
 	"github.com/example/commandrunner/internal/history"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/spec"
 )
@@ -113,7 +113,7 @@ func TestWhyThereIsNoLog(t *testing.T) {
 	r.launch(spec.Create).fails("Instance", "Insufficient capacity.").deleted()
 	a.wantNoLog(last, "did not start")
 
-	r.launch(spec.Create).starts().reports(agent.Failure{Kind: agent.Exited, ExitCode: 1, Attempts: 1, Tail: "no such table"}).deleted()
+	r.launch(spec.Create).starts().reports(job.Failure{Kind: job.Exited, ExitCode: 1, Attempts: 1, Tail: "no such table"}).deleted()
 	a.wantNoLog(last, "no stream one/create in "+defaultGroup, "a role", "ended with:\nno such table")
 	a.deny("GetParameter")
 	a.wantNoLog(last, "no stream")
@@ -181,7 +181,7 @@ func TestFollowingARunFromBeforeItsStart(t *testing.T) {
 		func() {}, func() {}, func() {},
 		func() { c.starts(); r.prints(spec.Update, "new", "1", "2", "3") },
 		func() {},
-		func() { r.prints(spec.Update, "new", "4"); c.reports(agent.Failure{Kind: agent.Exited, ExitCode: 1}) },
+		func() { r.prints(spec.Update, "new", "4"); c.reports(job.Failure{Kind: job.Exited, ExitCode: 1}) },
 		func() { r.prints(spec.Update, "new", "late") },
 	)
 	if run := a.wantLog(followed, "1", "2", "3", "4", "late"); run.Outcome != history.Failed {

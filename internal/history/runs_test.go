@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/history"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -60,12 +60,12 @@ func TestRunsOfTheFirstRelease(t *testing.T) {
 	a := newAccount(t)
 	app := a.parent("app")
 	ran := func(r resource, token string) {
-		r.launchAsFirstRelease(token).starts().succeeds(agent.Result{}).deleted()
+		r.launchAsFirstRelease(token).starts().succeeds(job.Result{}).deleted()
 	}
 
 	// NoWait has left this child stack for longer than AWS keeps a deleted one.
 	unwaited := a.declare(app, "Unwaited", "kept", "")
-	unwaited.launchAsFirstRelease("t0").starts().succeeds(agent.Result{})
+	unwaited.launchAsFirstRelease("t0").starts().succeeds(job.Result{})
 	unwaited.becomes("CREATE_COMPLETE", "", "")
 	old := a.declare(app, "Hook", "one", "")
 	old.becomes("CREATE_COMPLETE", "", "")
@@ -94,7 +94,7 @@ func TestRunsOfTheFirstRelease(t *testing.T) {
 }
 
 func TestHowAChildStackEnded(t *testing.T) {
-	reports := func(f agent.Failure) func(child) { return func(c child) { c.starts().reports(f).deleted() } }
+	reports := func(f job.Failure) func(child) { return func(c child) { c.starts().reports(f).deleted() } }
 	for _, c := range []struct {
 		name    string
 		happens func(child)
@@ -102,19 +102,19 @@ func TestHowAChildStackEnded(t *testing.T) {
 		seconds int // 0 if it has not ended
 		json    string
 	}{
-		{"success", func(c child) { c.starts().succeeds(agent.Result{Output: "hush"}).deleted() }, history.Succeeded, 40, `"exitCode":0`},
-		{"an allowed code", func(c child) { c.starts().succeeds(agent.Result{ExitCode: 3}) }, history.Succeeded, 40, `"exitCode":3`},
+		{"success", func(c child) { c.starts().succeeds(job.Result{Output: "hush"}).deleted() }, history.Succeeded, 40, `"exitCode":0`},
+		{"an allowed code", func(c child) { c.starts().succeeds(job.Result{ExitCode: 3}) }, history.Succeeded, 40, `"exitCode":3`},
 		{"a result before the outputs show", func(c child) { c.starts().part("Result", "CREATE_COMPLETE", "") }, history.Succeeded, 30, ""},
-		{"binary output", func(c child) { c.starts().succeeds(agent.Result{Output: "caf\xe9"}) }, history.OutputRefused, 40, "UTF-8"},
-		{"a damaged result", func(c child) { c.starts().succeeds(agent.Result{}).result = "{}" }, history.Unknown, 40, "damaged"},
-		{"an exit", reports(agent.Failure{Kind: agent.Exited, ExitCode: 37, Attempts: 2, Tail: "creation cancelled at " + handleURL}), history.Failed, 40,
+		{"binary output", func(c child) { c.starts().succeeds(job.Result{Output: "caf\xe9"}) }, history.OutputRefused, 40, "UTF-8"},
+		{"a damaged result", func(c child) { c.starts().succeeds(job.Result{}).result = "{}" }, history.Unknown, 40, "damaged"},
+		{"an exit", reports(job.Failure{Kind: job.Exited, ExitCode: 37, Attempts: 2, Tail: "creation cancelled at " + handleURL}), history.Failed, 40,
 			`"exitCode":37,"detail":"exit code 37, after 2 attempts","lastWords":"creation cancelled at (a presigned URL)"`},
-		{"a timeout", reports(agent.Failure{Kind: agent.TimedOut, Attempts: 1, Tail: "waiting"}), history.TimedOut, 40, `"lastWords":"waiting"`},
-		{"long output", reports(agent.Failure{Kind: agent.OutputTooLong, Size: 20000, Attempts: 1}), history.OutputRefused, 40, "20000"},
-		{"a missing secret", reports(agent.Failure{Kind: agent.SecretUnavailable, Secret: "TOKEN"}), history.NotStarted, 40, "TOKEN"},
-		{"an agent that broke first", reports(agent.Failure{Kind: agent.AgentBroken, Tail: "disk full"}), history.NotStarted, 40, "disk full"},
-		{"an agent that broke later", reports(agent.Failure{Kind: agent.AgentBroken, Attempts: 1}), history.Unknown, 40, ""},
-		{"a reboot", reports(agent.Failure{Kind: agent.AgentBroken, Tail: "the instance restarted"}), history.Unknown, 40, "restarted"},
+		{"a timeout", reports(job.Failure{Kind: job.TimedOut, Attempts: 1, Tail: "waiting"}), history.TimedOut, 40, `"lastWords":"waiting"`},
+		{"long output", reports(job.Failure{Kind: job.OutputTooLong, Size: 20000, Attempts: 1}), history.OutputRefused, 40, "20000"},
+		{"a missing secret", reports(job.Failure{Kind: job.SecretUnavailable, Secret: "TOKEN"}), history.NotStarted, 40, "TOKEN"},
+		{"an agent that broke first", reports(job.Failure{Kind: job.AgentBroken, Tail: "disk full"}), history.NotStarted, 40, "disk full"},
+		{"an agent that broke later", reports(job.Failure{Kind: job.AgentBroken, Attempts: 1}), history.Unknown, 40, ""},
+		{"a reboot", reports(job.Failure{Kind: job.AgentBroken, Tail: "the instance restarted"}), history.Unknown, 40, "restarted"},
 		{"no capacity", func(c child) { c.fails("Instance", "Insufficient capacity.").deleted() }, history.NotStarted, 10, "Insufficient capacity."},
 		{"a hook's refusal", func(c child) { c.pass(time.Second); c.status(c.stack, "CREATE_FAILED", "A hook failed") }, history.NotStarted, 1, "A hook failed"},
 		{"no route", func(c child) {

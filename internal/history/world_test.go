@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/example/commandrunner/internal/agent"
-	"github.com/example/commandrunner/internal/agent/agenttest"
 	"github.com/example/commandrunner/internal/history"
+	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
@@ -115,16 +115,16 @@ func (c child) boots() child {
 
 func (c child) starts() child { return c.boots().part("Started", "CREATE_COMPLETE", "") }
 
-func (c child) succeeds(result agent.Result) child {
+func (c child) succeeds(result job.Result) child {
 	c.pass(10 * time.Second)
 	c.part("Result", "CREATE_COMPLETE", "")
 	c.status(c.stack, "CREATE_COMPLETE", "")
-	c.result = agenttest.Data(agenttest.Succeeded(result))
+	c.result = jobtest.Data(jobtest.Succeeded(result))
 	return c
 }
 
-func (c child) reports(f agent.Failure) child {
-	return c.fails("Result", "WaitCondition received failed message: '"+agenttest.Failed(f).Reason+"' for uniqueId: 0")
+func (c child) reports(f job.Failure) child {
+	return c.fails("Result", "WaitCondition received failed message: '"+jobtest.Failed(f).Reason+"' for uniqueId: 0")
 }
 
 func (c child) fails(part, reason string) child {
@@ -150,7 +150,7 @@ func (c child) deleted() child {
 func (r resource) runs(action spec.Action, groupName string, lines ...string) child {
 	c := r.launch(action).starts()
 	r.prints(action, groupName, lines...)
-	return c.succeeds(agent.Result{}).deleted()
+	return c.succeeds(job.Result{}).deleted()
 }
 
 // prints opens the stream, even for no lines. It does nothing without a group.

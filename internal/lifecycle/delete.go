@@ -93,9 +93,9 @@ func (r remove) planWithout(ctx context.Context, lost record.Unreadable) (next, 
 
 // takeOver follows the DeleteCommand that an earlier DELETE started, unless that is known to have failed.
 func (r remove) takeOver(ctx context.Context, rec *record.Record) (next, error) {
-	job := r.jobOf(spec.Resolve(rec.Properties, rec.Settings), spec.DeleteCommand)
-	job.Token = rec.DeleteToken(r.state.ID)
-	outcome, err := r.runner.Observe(ctx, job)
+	run := r.runOf(spec.Resolve(rec.Properties, rec.Settings), spec.DeleteCommand)
+	run.Token = rec.DeleteToken(r.state.ID)
+	outcome, err := r.runner.Observe(ctx, run)
 	if err != nil {
 		return next{}, err
 	}
@@ -104,11 +104,11 @@ func (r remove) takeOver(ctx context.Context, rec *record.Record) (next, error) 
 	case wait > 0: // that DELETE may be recording the failure, and releasing the run, just now
 		return outwait(planning, wait), nil
 	case outcome.Effect != runner.Unknown:
-		rec.GiveUpDelete(r.state.ID, job.Token)
+		rec.GiveUpDelete(r.state.ID, run.Token)
 		r.state.Then = planning
 		return goTo(clearing), r.save(ctx, rec)
 	}
-	r.choose(spec.DeleteCommand, job.Token)
+	r.choose(spec.DeleteCommand, run.Token)
 	r.state.Started = true
 	return callBack(awaiting, 0, "Following the DeleteCommand that was started %s.", r.runner.Hints().Place), nil
 }
@@ -163,12 +163,15 @@ func (r remove) finish(ctx context.Context) (next, error) {
 	if r.state.Verdict != nil {
 		return failNow(r.withWayOut(r.state.Verdict)), nil
 	}
-	job := r.job()
-	job.Token = r.state.Unfinished
-	if done, err := r.runner.Forget(ctx, job); err != nil {
+	run := r.run()
+	run.Token = r.state.Unfinished
+	if done, err := r.runner.Forget(ctx, run); err != nil {
 		return next{}, err
 	} else if !done {
 		return r.poll(ctx, finishing, "Cleaning up %s.", r.runner.Hints().Place), nil
+	}
+	if err := r.bucket.DeleteJobs(ctx, r.state.ID); err != nil && !failure.IsDenied(err) {
+		return next{}, err
 	}
 	if r.state.Original {
 		if err := r.records.RemoveOriginal(ctx, r.state.ID); err != nil {
@@ -181,7 +184,7 @@ func (r remove) finish(ctx context.Context) (next, error) {
 	if !r.state.Found {
 		return failNow(notFound(r.state.ID)), nil
 	}
-	return next{end: &Progress{Message: failure.Message("Deleted, with its record.", r.state.Note, r.runner.Hints().Stays)}}, nil
+	return next{end: &Progress{Message: failure.Message("Deleted, with its record.", r.state.remarks(), r.runner.Hints().Stays)}}, nil
 }
 
 // withWayOut tells the user how to get past a DeleteCommand that will never succeed. The handler can't tell

@@ -28,16 +28,9 @@ func (d deploy) begin() {
 
 func (deploy) loadSpec(context.Context) error { return nil }
 
-// validate also measures all three commands, so that no resource becomes impossible to delete.
 func (d deploy) validate() error {
 	desired := d.request.Desired
 	if err := spec.Validate(desired, d.request.settingsOf(desired), spec.Home{Account: d.request.Account, Region: d.api.Region}); err != nil {
-		return err
-	}
-	if err := d.checkFits(d.spec, spec.Command, nil); err != nil {
-		return err
-	}
-	if err := d.checkLater(d.spec, ""); err != nil {
 		return err
 	}
 	rec := &record.Record{}
@@ -76,7 +69,7 @@ func (d deploy) open(rec *record.Record) {
 		d.declare(rec)
 	}
 	state := d.state
-	rec.Begin(record.Attempt{Token: state.Token, Operation: state.Operation, Action: d.action, Script: d.job().Script.Kind, Since: state.Since})
+	rec.Begin(record.Attempt{Token: state.Token, Operation: state.Operation, Action: d.action, Script: d.run().Script.Kind, Since: state.Since})
 }
 
 func (d deploy) renew(context.Context) error {
@@ -114,10 +107,7 @@ func (d deploy) store(ctx context.Context) (next, error) {
 		return goTo(finishing), d.save(ctx, rec)
 	}
 	result := d.state.Result
-	text := rec.OutputAfter(d.job().Script.Kind, result.Wrote, result.Output)
-	if err := d.checkLater(d.spec, text); err != nil {
-		return d.refuse(err), nil
-	}
+	text := rec.OutputAfter(d.run().Script.Kind, result.Wrote, result.Output)
 	if _, err := output.Evaluate(d.spec.Queries, text); err != nil {
 		return d.withhold(ctx, rec, text, err)
 	}
@@ -159,12 +149,12 @@ func (d deploy) finish(ctx context.Context) (next, error) {
 	hints := d.runner.Hints()
 	resource, err := resourceOf(d.state.ID, rec, hints)
 	done, advice := d.summary(rec.ExitCode, hints)
-	return next{end: &Progress{Resource: resource, Message: failure.Message(done, d.state.Note, advice)}}, err
+	return next{end: &Progress{Resource: resource, Message: failure.Message(done, d.state.remarks(), advice)}}, err
 }
 
 // summary says what was done, and how to wait for what is unfinished.
 func (d deploy) summary(exitCode string, hints runner.Hints) (done, advice string) {
-	script := d.job().Script.Kind
+	script := d.run().Script.Kind
 	switch {
 	case d.detached():
 		return fmt.Sprintf("%s is running %s.", script, hints.Place), hints.Wait

@@ -31,7 +31,7 @@ func (inv *invocation) confirmNotStarted(ctx context.Context) (next, error) {
 			return goTo(abandoning), err
 		}
 	}
-	found, err := inv.runner.Find(ctx, inv.job())
+	found, err := inv.runner.Find(ctx, inv.run())
 	if err != nil || !found {
 		return goTo(abandoning), err
 	}

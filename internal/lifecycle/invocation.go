@@ -92,7 +92,7 @@ func (s Service) resume(action spec.Action, request Request) (*invocation, error
 // aimAt opens the runner for the resource's instance, or for new ones if it has none.
 func (inv *invocation) aimAt(instance string, cursor []byte) (err error) {
 	inv.state.Instance = instance
-	inv.runner, err = inv.openRunner(inv.api, runner.Target{ID: inv.state.ID, InstanceID: instance}, cursor)
+	inv.runner, err = inv.openRunner(inv.api, inv.bucket, runner.Target{ID: inv.state.ID, InstanceID: instance}, cursor)
 	return err
 }
 

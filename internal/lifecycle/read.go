@@ -56,7 +56,7 @@ func (s Service) Read(ctx context.Context, request Request) (*Resource, error) {
 	if !rec.Stored() {
 		rec.Properties = request.Desired // the Java provider kept none, and silence would read as drift
 	}
-	commands, err := s.openRunner(s.api, runner.Target{ID: request.ID, InstanceID: rec.Properties.Instance()}, nil)
+	commands, err := s.openRunner(s.api, s.bucket, runner.Target{ID: request.ID, InstanceID: rec.Properties.Instance()}, nil)
 	if err != nil {
 		return nil, err
 	}

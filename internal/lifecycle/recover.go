@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"context"
 
-	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
@@ -23,16 +22,16 @@ func (inv *invocation) recoverOpenRun(ctx context.Context) (next, error) {
 	case rec.Open.Since.After(inv.state.Began): // a later operation chose that run, so this one has been overtaken
 		return next{}, changedByAnother()
 	}
-	job := inv.openJob(rec)
-	letFinish := job.Detached && inv.action == spec.Update
+	run := inv.openRun(rec)
+	letFinish := run.Detached && inv.action == spec.Update
 	var outcome *runner.Outcome
 	switch {
-	case job.Token == "":
+	case run.Token == "":
 		outcome = &runner.Outcome{Effect: runner.Unknown, Failure: runner.Failure("Its outcome was not recorded.")}
 	case letFinish:
-		outcome, err = inv.runner.Join(ctx, job)
+		outcome, err = inv.runner.Join(ctx, run)
 	default:
-		outcome, err = inv.runner.Stop(ctx, job)
+		outcome, err = inv.runner.Stop(ctx, run)
 	}
 	switch wait := inv.untilOvertaken(); {
 	case err != nil:
@@ -48,28 +47,27 @@ func (inv *invocation) recoverOpenRun(ctx context.Context) (next, error) {
 	if same, err := inv.isUnchanged(ctx, rec); err != nil || !same {
 		return outwait(planning, inv.untilOvertaken()), err
 	}
-	inv.endOpenRun(rec, job, outcome)
+	inv.endOpenRun(rec, run, outcome)
+	inv.deleteJob(ctx, run.Token)
 	return goTo(planning), inv.save(ctx, rec)
 }
 
-// openJob is the record's open attempt, as far as the record can tell.
-func (inv *invocation) openJob(rec *record.Record) runner.Job {
+// openRun is the record's open attempt, as far as the record can tell.
+func (inv *invocation) openRun(rec *record.Record) runner.Run {
 	open := rec.Open
-	job := inv.jobOf(spec.Resolve(rec.Properties, rec.Settings), open.Script)
-	job.Token, job.Since, job.Detached, job.Action = open.Token, open.Since, open.Detached, open.Action
-	return job
+	run := inv.runOf(spec.Resolve(rec.Properties, rec.Settings), open.Script)
+	run.Token, run.Since, run.Detached, run.Action = open.Token, open.Since, open.Detached, open.Action
+	return run
 }
 
-func (inv *invocation) endOpenRun(rec *record.Record, job runner.Job, outcome *runner.Outcome) {
+func (inv *invocation) endOpenRun(rec *record.Record, run runner.Run, outcome *runner.Outcome) {
 	if outcome.Failure != nil {
 		rec.End(outcome.Effect, outcome.Failure.Brief())
 		return
 	}
 	output := rec.OutputAfter(rec.Open.Script, outcome.Result.Wrote, outcome.Result.Output)
-	switch err := inv.checkLater(job.Spec, output); {
-	case err != nil:
-		rec.End(runner.Applied, failure.From(err).Brief())
-	case job.Detached:
+	switch {
+	case run.Detached:
 		rec.Accept(output, outcome.Result.ExitCode)
 	default: // its operation did not succeed, so the properties and attributes stay as they were
 		rec.Withhold(output)

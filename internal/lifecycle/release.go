@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/spec"
 )
 
 const (
@@ -30,14 +31,34 @@ func (inv *invocation) clear(ctx context.Context) (next, error) {
 
 // release sees to it that the run's traces go.
 func (inv *invocation) release(ctx context.Context) (next, error) {
-	if inv.state.Keep {
-		return goTo(finishing), nil
-	}
-	gone, err := inv.runner.Release(ctx)
+	var gone bool
+	err := inv.api.Clock.Together(
+		func() (err error) {
+			if gone = inv.state.Keep; !gone {
+				gone, err = inv.runner.Release(ctx)
+			}
+			return err
+		},
+		func() error {
+			// Another DELETE may be using the token of a run that this one has not started.
+			if inv.state.Started || inv.action != spec.Delete {
+				inv.deleteJob(ctx, inv.state.Token)
+			}
+			return nil
+		},
+	)
 	if err != nil || gone || !inv.policy.awaitRelease {
 		return goTo(finishing), err
 	}
 	return inv.keepReleasing(ctx, draining), nil
+}
+
+// deleteJob takes the job of a run that is over out of the bucket, if its agent has not. One
+// that stays can start nothing that the run's claim or stack doesn't stop, and expires after a day.
+func (inv *invocation) deleteJob(ctx context.Context, token string) {
+	if token != "" {
+		_ = inv.bucket.DeleteJob(ctx, inv.state.ID, token)
+	}
 }
 
 // drain waits until they are gone.

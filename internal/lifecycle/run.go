@@ -19,8 +19,9 @@ func (inv *invocation) check(ctx context.Context) (next, error) {
 		RecordName: inv.records.Name(inv.state.ID), Overdue: inv.inStage() > checksPatience,
 	}
 	err := inv.api.Clock.Together(
-		func() error { return inv.runner.Prepare(ctx, inv.job(), checks) },
+		func() error { return inv.runner.Prepare(ctx, inv.run(), checks) },
 		func() error { return inv.tryKey(ctx) },
+		func() error { return inv.prepareBucket(ctx) },
 	)
 	if gone, ok := errors.AsType[runner.TargetGone](err); ok && inv.policy.skipIfGone {
 		inv.state.Note = fmt.Sprintf("%s was skipped. %s", inv.state.Script, gone.Cause.What)
@@ -30,6 +31,13 @@ func (inv *invocation) check(ctx context.Context) (next, error) {
 		return goTo(storing), err
 	}
 	return goTo(starting), err
+}
+
+func (inv *invocation) prepareBucket(ctx context.Context) error {
+	if !inv.runs() {
+		return nil
+	}
+	return inv.bucket.Prepare(ctx)
 }
 
 func (inv *invocation) tryKey(ctx context.Context) error {
@@ -45,9 +53,9 @@ func (inv *invocation) start(ctx context.Context) (next, error) {
 	if err != nil {
 		return next{}, err
 	}
-	job := inv.job()
-	job.Previous = previous
-	switch err := inv.runner.Start(ctx, job); {
+	run := inv.run()
+	run.Previous = previous
+	switch err := inv.runner.Start(ctx, run); {
 	case errors.Is(err, runner.ErrOccupied):
 		// By callback, which an overtaken operation never gets: the other run may be its successor's.
 		return inv.clearThen(starting), nil
@@ -60,29 +68,31 @@ func (inv *invocation) start(ctx context.Context) (next, error) {
 func (inv *invocation) started(ctx context.Context) next {
 	inv.state.Started = true
 	if inv.detached() {
-		return callBack(storing, 0, "Started %s %s.", inv.job().Script.Kind, inv.runner.Hints().Place)
+		return callBack(storing, 0, "Started %s %s.", inv.run().Script.Kind, inv.runner.Hints().Place)
 	}
 	return inv.keepAwaiting(ctx)
 }
 
 func (inv *invocation) keepAwaiting(ctx context.Context) next {
-	return inv.poll(ctx, awaiting, "Running %s %s.", inv.job().Script.Kind, inv.runner.Hints().Place)
+	return inv.poll(ctx, awaiting, "Running %s %s.", inv.run().Script.Kind, inv.runner.Hints().Place)
 }
 
 // await waits for the command to report, or for the runner to find that it never will.
 func (inv *invocation) await(ctx context.Context) (next, error) {
-	outcome, err := inv.runner.Observe(ctx, inv.job())
+	outcome, err := inv.runner.Observe(ctx, inv.run())
 	switch {
 	case errors.Is(err, runner.ErrNotYet):
-		return inv.poll(ctx, starting, "%s is waiting for its turn %s.", inv.job().Script.Kind, inv.runner.Hints().Place), nil
+		return inv.poll(ctx, starting, "%s is waiting for its turn %s.", inv.run().Script.Kind, inv.runner.Hints().Place), nil
 	case err != nil:
 		return next{}, err
 	case outcome == nil:
 		return inv.keepAwaiting(ctx), nil
 	case outcome.Failure == nil || outcome.Effect == runner.Applied && !inv.policy.wantsOutput:
-		inv.state.Result = (*result)(&outcome.Result)
+		inv.state.Result = &result{Output: outcome.Result.Output, Wrote: outcome.Result.Wrote, ExitCode: outcome.Result.ExitCode}
+		inv.state.Warning = outcome.Warning
 		return goTo(storing), nil
 	case outcome.Retry:
+		inv.deleteJob(ctx, inv.state.Token)
 		if err := inv.verb.renew(ctx); err != nil {
 			return next{}, err
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
@@ -31,13 +32,14 @@ const (
 type Service struct {
 	api        *awsapi.API
 	typeName   string
+	bucket     *bucket.Bucket
 	records    record.Store
 	openRunner runner.Open
 }
 
 // New returns the service of the type with this name.
-func New(api *awsapi.API, typeName string, openRunner runner.Open) Service {
-	return Service{api, typeName, record.NewStore(api, typeName), openRunner}
+func New(api *awsapi.API, typeName string, handover *bucket.Bucket, openRunner runner.Open) Service {
+	return Service{api, typeName, handover, record.NewStore(api, typeName), openRunner}
 }
 
 // Request is what CloudFormation sent.

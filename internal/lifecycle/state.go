@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/example/commandrunner/internal/failure"
@@ -74,6 +75,8 @@ type State struct {
 	LeaveRecord bool `json:"leaveRecord,omitempty"`
 	// Note is something for the operation's last message to add.
 	Note string `json:"note,omitempty"`
+	// Warning is another, about the operation's own run.
+	Warning string `json:"warning,omitempty"`
 
 	// Found says that DELETE has seen something of the resource, Original that this
 	// was the Java provider's parameter, and Owed that DeleteCommand has yet to run.
@@ -103,6 +106,8 @@ type result struct {
 	Wrote    bool   `json:"wrote,omitempty"`
 	ExitCode int    `json:"exitCode,omitempty"`
 }
+
+func (s *State) remarks() string { return strings.TrimSpace(s.Note + " " + s.Warning) }
 
 // Encode gives one string, which no service on the way will retype.
 func (s *State) Encode() string {

@@ -54,19 +54,11 @@ func (u update) plan(ctx context.Context) (next, error) {
 	if _, err := valuesOf(&after); err != nil {
 		return next{}, err
 	}
-	return goTo(checking), u.checkLater(u.spec, rec.PreviousOutput())
+	return goTo(checking), nil
 }
 
 func (u update) planRun(rec *record.Record, occupied bool) (next, error) {
-	script, previous := rec.UpdateScript(u.spec).Kind, rec.PreviousOutput()
-	err := u.checkFits(u.spec, script, &previous)
-	if err == nil && u.policy.detach {
-		err = u.checkLater(u.spec, previous) // the old output stays in the record
-	}
-	if err != nil {
-		return next{}, err
-	}
-	u.choose(script, u.mint())
+	u.choose(rec.UpdateScript(u.spec).Kind, u.mint())
 	if occupied {
 		return u.clearThen(checking), nil
 	}

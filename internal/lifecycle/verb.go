@@ -59,16 +59,16 @@ func (inv *invocation) verbOf(action spec.Action) verb {
 	return remove{inv}
 }
 
-// job is the operation's run, without its previous output.
-func (inv *invocation) job() runner.Job {
-	job := inv.jobOf(inv.spec, inv.state.Script)
-	job.Token, job.Since, job.Detached = inv.state.Token, inv.state.Since, inv.detached()
-	return job
+// run is the operation's run, without its previous output.
+func (inv *invocation) run() runner.Run {
+	run := inv.runOf(inv.spec, inv.state.Script)
+	run.Token, run.Since, run.Detached = inv.state.Token, inv.state.Since, inv.detached()
+	return run
 }
 
-func (inv *invocation) jobOf(s spec.Spec, script spec.ScriptKind) runner.Job {
-	return runner.Job{
-		Origin: runner.Origin{ID: inv.state.ID, Region: inv.api.Region, StackID: inv.parent(), LogicalID: inv.request.LogicalID},
+func (inv *invocation) runOf(s spec.Spec, script spec.ScriptKind) runner.Run {
+	return runner.Run{
+		Origin: runner.Origin{ID: inv.state.ID, Account: inv.request.Account, Region: inv.api.Region, StackID: inv.parent(), LogicalID: inv.request.LogicalID},
 		Action: inv.action, Script: s.Script(script), Spec: s,
 	}
 }
@@ -81,20 +81,3 @@ func (inv *invocation) choose(script spec.ScriptKind, token string) {
 func (inv *invocation) runs() bool { return inv.state.Token != "" }
 
 func (inv *invocation) detached() bool { return inv.policy.detach && inv.runs() }
-
-// checkFits checks that a command, if it is set, can be sent with this previous output.
-func (inv *invocation) checkFits(s spec.Spec, script spec.ScriptKind, previous *string) error {
-	job := inv.jobOf(s, script)
-	if job.Previous = previous; job.Script.Text == "" {
-		return nil
-	}
-	return inv.runner.Fits(job)
-}
-
-// checkLater checks that the commands still to come can be handed this output.
-func (inv *invocation) checkLater(s spec.Spec, output string) error {
-	if err := inv.checkFits(s, spec.UpdateCommand, &output); err != nil {
-		return err
-	}
-	return inv.checkFits(s, spec.DeleteCommand, &output)
-}

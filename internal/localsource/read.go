@@ -14,7 +14,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // PackagedMark is in the name of each nested template that `commandrunner package` writes.
@@ -140,8 +140,8 @@ func (r *reader) notes() (notes []string) {
 	if len(r.copiedLinks) > 0 {
 		notes = append(notes, "a link that leads out of the Source is replaced by a copy of what it leads to: "+firstFew(r.copiedLinks)+".")
 	}
-	if name := filepath.Base(r.Path); !r.isFolder && (agent.SourceRef{Key: name}).LooksLikeOtherArchive() {
-		notes = append(notes, agent.OtherArchiveAdvice(name))
+	if name := filepath.Base(r.Path); !r.isFolder && (job.SourceRef{Key: name}).LooksLikeOtherArchive() {
+		notes = append(notes, job.OtherArchiveAdvice(name))
 	}
 	if len(r.crlfScripts) > 0 {
 		notes = append(notes, "Linux can't start a script that has Windows line ends: "+firstFew(r.crlfScripts)+

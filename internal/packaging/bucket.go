@@ -17,8 +17,8 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/localsource"
 )
 
@@ -36,7 +36,7 @@ const maxPrefix = 256
 
 // Check finds what is wrong with the names.
 func (d Destination) Check() error {
-	if ref, valid := agent.ParseSource("s3://" + d.Bucket + "/key"); !valid || ref.Bucket != d.Bucket {
+	if ref, valid := job.ParseSource("s3://" + d.Bucket + "/key"); !valid || ref.Bucket != d.Bucket {
 		return fmt.Errorf("--bucket takes a bucket's name alone, such as my-artifacts, and %q is not one. A folder in it goes in --prefix", d.Bucket)
 	}
 	if !prefixForm.MatchString(d.Prefix) || len(d.Prefix) > maxPrefix {
@@ -47,7 +47,7 @@ func (d Destination) Check() error {
 
 // Address returns the value of Source for a folder or a file, once it is uploaded.
 func (d Destination) Address(source *localsource.Source) string {
-	return agent.SourceRef{Bucket: d.Bucket, Key: source.Key(d.Prefix)}.String()
+	return job.SourceRef{Bucket: d.Bucket, Key: source.Key(d.Prefix)}.String()
 }
 
 // A Bucket takes uploads, one at a time.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/template"
@@ -45,9 +45,9 @@ func (e *embedded) assume(r *engine.Resource) {
 		}
 	}
 	if fields := r.Properties.Get("Secrets").Fields; len(fields) > 0 && e.options.Sandbox != nil {
-		_, madeUp := e.secrets(e.options.Sandbox.Secrets)
+		_, madeUp := e.secrets(e.options.Secrets)
 		for _, field := range fields {
-			if owner := madeUp[agent.ParseSecretRef(field.Value.Text).ID]; owner != nil {
+			if owner := madeUp[job.ParseSecretRef(field.Value.Text).ID]; owner != nil {
 				e.note("%s gets a made-up value for the secret that %s generates. Give the value with %s.", r.Path(), owner.Path(), template.Hint("--secret", owner.Path()))
 			}
 		}

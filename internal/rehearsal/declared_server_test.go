@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
@@ -95,7 +95,7 @@ func TestADeclaredInstanceRegistersLateAndItsTagCanBeTakenAway(t *testing.T) {
 }
 
 func TestANoWaitRunThatARollbackEndsIsNoFailureOfItsOwn(t *testing.T) {
-	options := rehearsal.Options{Cloud: cloud.Options{Script: func(agent.Job) cloud.Outcome { return cloud.Outcome{Takes: 9 * time.Minute} }}}
+	options := rehearsal.Options{Cloud: cloud.Options{Script: func(job.Job) cloud.Outcome { return cloud.Outcome{Takes: 9 * time.Minute} }}}
 	got := script(t, options, parsed(t, runner("R", "Command: x, WaitMode: NoWait, InstanceId: "+serverID), runner("S", "Command: x, Triggers: [!Ref R], InstanceId: i-00000000")))
 	if step := got.Steps[0]; step.Status != "ROLLBACK_COMPLETE" || len(got.ran) != 1 || step.Resources["R"].Failure != "" {
 		t.Errorf("got %+v", got)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
@@ -21,11 +22,13 @@ type embedded struct {
 	machines sync.WaitGroup
 	turns    chan struct{} // holds one for each machine, or script on an existing instance, that runs
 	boxes    map[*cloud.Server]serverBox
+	closed   chan struct{}
 }
 
 func newEmbedded(r *Rehearsal) *embedded {
 	options := r.options
 	e := &embedded{Rehearsal: r, random: rand.NewPCG(options.Cloud.Seed, 1), accounts: map[string]string{}, boxes: map[*cloud.Server]serverBox{}}
+	e.closed = make(chan struct{})
 	options.Cloud.Region = cmp.Or(options.Assumed["AWS::Region"], options.Cloud.Region)
 	c := cloud.New(r.Clock, options.Cloud)
 	r.Cloud, r.types.placeholders.cloud = c, c
@@ -39,7 +42,7 @@ func newEmbedded(r *Rehearsal) *embedded {
 	c.OnLaunch = func(*cloud.Instance) { r.instances++ }
 	c.OnRun = func(run *cloud.Run) { r.entry(run.Owner).runs++ }
 	if options.Sandbox != nil {
-		c.Machine, c.Shell, c.HandleOrigin = e.runMachine, e.runScript, sandbox.Origin
+		c.Machine, c.Shell, c.Origin = e.runMachine, e.runScript, sandbox.Origin
 		e.turns = make(chan struct{}, maxMachines)
 		if options.Sandbox.NoSandbox {
 			e.turns = make(chan struct{}, 1)
@@ -59,6 +62,7 @@ func (e *embedded) ready(ctx context.Context, hasCommands bool) error {
 }
 
 func (e *embedded) close() {
+	close(e.closed)
 	e.closeBoxes()
 	e.machines.Wait()
 }
@@ -75,7 +79,9 @@ func (e *embedded) invoke(resource string, request engine.Request) (engine.Respo
 	limit := engine.InvocationLimit(request.Action)
 	ctx, session := e.Cloud.Begin(request.Action, resource, limit)
 	defer session.End()
-	response, err := e.options.Provider.invoke(ctx, Host{AWS: session.Config(), Clock: e.Clock, Random: e.random, Logf: e.options.Logf}, request)
+	session.Account = request.AccountID
+	host := Host{AWS: session.Config(), Clock: e.Clock, Bucket: bucket.Options{Agents: standInAgents}, Random: e.random, Logf: e.options.Logf}
+	response, err := e.options.Provider.invoke(ctx, host, request)
 	e.calls += session.Calls
 	switch {
 	case session.Killed():

@@ -11,16 +11,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/example/commandrunner/cmd/resource/inprocess"
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 )
 
 // echo is a script whose commands return their own text, and fail if that is "fail".
-func echo(job agent.Job) cloud.Outcome {
-	result := agent.Result{Output: job.Command, Wrote: true}
-	if job.Command == "fail" {
+func echo(j job.Job) cloud.Outcome {
+	result := job.Result{Output: j.Command, Wrote: true}
+	if j.Command == "fail" {
 		result.ExitCode = 3
 	}
 	return cloud.Outcome{Takes: time.Second, Result: result}
@@ -81,13 +81,13 @@ func TestAnOutputThatCanNotBeWorkedOutRollsTheStackBack(t *testing.T) {
 
 func TestScriptedInstancesCanFailInEveryWay(t *testing.T) {
 	for want, outcome := range map[string]cloud.Outcome{
-		"code 37":    {Result: agent.Result{ExitCode: 37}},
+		"code 37":    {Result: job.Result{ExitCode: 37}},
 		"Timeout":    {Takes: time.Hour},
-		"20000":      {Failure: &agent.Failure{Kind: agent.OutputTooLong, Size: 20000}},
+		"20000":      {Failure: &job.Failure{Kind: job.OutputTooLong, Size: 20000}},
 		"terminated": {Dies: true},
 		"i-0":        {Silent: true},
 	} {
-		simulator := newSimulator(t, rehearsal.Options{Cloud: cloud.Options{Script: func(agent.Job) cloud.Outcome { return outcome }}})
+		simulator := newSimulator(t, rehearsal.Options{Cloud: cloud.Options{Script: func(job.Job) cloud.Outcome { return outcome }}})
 		step := wantStatus(t, "ROLLBACK_COMPLETE")(simulator.Deploy(parsed(t, runner("R", "Command: x"))))
 		if got := step.Resources["R"].Reason; !strings.Contains(got, want) || len(simulator.Cloud.Runs) != 1 {
 			t.Errorf("got %q after %d runs, want %q in it after one", got, len(simulator.Cloud.Runs), want)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 	"github.com/example/commandrunner/internal/rehearsal/sim"
@@ -37,11 +37,12 @@ func (e *embedded) takeTurn() (release func()) {
 
 // runMachine runs an instance's user data in the sandbox, until it ends or the instance does.
 func (e *embedded) runMachine(powered context.Context, i *cloud.Instance) {
-	routed := i.ReachesS3()
-	// The agent would try to signal until its deadline. That time passes here, where it is free.
-	if !routed && e.Clock.Sleep(powered, agent.StartDeadline-i.Uptime()) != nil {
+	// The download takes its time here, where that is free, and the machine has the agent already.
+	data, err := job.ParseUserData(i.UserData)
+	if err != nil || !i.Boot(powered, data) {
 		return
 	}
+	j := e.Cloud.PeekJob(data.Links)
 	release := e.takeTurn()
 	ctx, kill := context.WithCancel(context.Background())
 	defer kill()
@@ -50,12 +51,10 @@ func (e *embedded) runMachine(powered context.Context, i *cloud.Instance) {
 	}
 	work, ended, output := e.Clock.StartWork(), e.Clock.NewFlag(), &lines{journal: e.journal, resource: i.Stack.Owner}
 	machine := sandbox.Machine{Options: e.machineOptions(), Events: e.relay(ctx, work, output), UserData: i.UserData, Uptime: i.Uptime()}
-	machine.CommandStarted = func() { work.Post(i.StartCommand) }
+	machine.CommandStarted = func() { work.Post(func() { i.StartRun(j) }) }
 	machine.Console = func(text string) { work.Post(func() { i.WriteConsole(text) }) }
 	machine.Shutdown = func(after time.Duration) { work.Post(func() { i.ShutDownIn(after) }) }
-	if routed {
-		machine.Signals = i.S3(work)
-	}
+	machine.AWS = e.awsFor(i.S3(work))
 	e.machines.Go(func() {
 		defer work.End()
 		err := sandbox.Run(ctx, machine)
@@ -81,11 +80,10 @@ func (e *embedded) breakDown(err error, i *cloud.Instance) {
 	}
 }
 
-// machineOptions adds the cloud's objects, and the secrets that placeholders declare, beneath those of the user.
 func (e *embedded) machineOptions() sandbox.Options {
 	options := *e.options.Sandbox
-	options.Secrets, _ = e.secrets(options.Secrets)
-	options.Object, options.PutSecret = e.Cloud.Storage.Object, e.putSecret
+	agents, _ := standInAgents() // they are in memory
+	options.Agent, options.AgentKey = agents.AMD64.SHA256, agentKey
 	return options
 }
 

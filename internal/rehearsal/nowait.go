@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 )
@@ -85,14 +85,14 @@ func (r *Rehearsal) await(launch cloud.Launch) (failure string) {
 
 // describeFailure stands in for the handler's message, which a run that nobody waits for never gets.
 func describeFailure(reason string) string {
-	f, reported := agent.ParseFailure(reason)
+	f, reported := job.ParseFailure(reason)
 	what := fmt.Sprintf("The command failed: %s.", f.Kind)
 	switch {
 	case !reported && strings.Contains(reason, "timed out"):
 		return "The instance did not report to S3 in time. Check the subnet's route to S3. " + reason
 	case !reported:
 		return reason
-	case f.Kind == agent.Exited:
+	case f.Kind == job.Exited:
 		what = fmt.Sprintf("The command exited with code %d.", f.ExitCode)
 	case f.Applied():
 		return "The command succeeded, but the run failed after it: " + agentsWords(f)
@@ -106,7 +106,7 @@ func describeFailure(reason string) string {
 }
 
 // agentsWords describes a failure that is not the command's own.
-func agentsWords(f agent.Failure) string {
+func agentsWords(f job.Failure) string {
 	words := string(f.Kind)
 	if f.Secret != "" {
 		words += " (" + f.Secret + ")"

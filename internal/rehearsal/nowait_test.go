@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
@@ -49,11 +49,11 @@ func TestANoWaitRunWhoseOutputIsRefusedFailsTheStepThatStartedIt(t *testing.T) {
 		noise += rand.Text()
 	}
 	for cause, output := range map[string]string{"not UTF-8": "caf\xe9", "too large": noise} {
-		options := rehearsal.Options{Cloud: cloud.Options{Script: func(job agent.Job) cloud.Outcome {
-			if job.Command == "refused" {
-				return cloud.Outcome{Result: agent.Result{Wrote: true, Output: output}}
+		options := rehearsal.Options{Cloud: cloud.Options{Script: func(j job.Job) cloud.Outcome {
+			if j.Command == "refused" {
+				return cloud.Outcome{Result: job.Result{Wrote: true, Output: output}}
 			}
-			return echo(job)
+			return echo(j)
 		}}}
 		for _, where := range []string{"", "InstanceId: i-0123456789abcdef0, "} {
 			step := func(command string) rehearsal.Deployment {
@@ -81,11 +81,11 @@ func TestADeleteDoesNotBlameTheLastNoWaitRunForAnEarlierOne(t *testing.T) {
 }
 
 func TestANoWaitFailureThatIsNotTheCommandsSaysSo(t *testing.T) {
-	for want, failure := range map[string]agent.Failure{
-		"The command succeeded, but the run failed after it: secret not stored (KEY): not written": {Kind: agent.SecretNotStored, Attempts: 1, Secret: "KEY", Tail: agent.SecretNotWritten},
-		"The command did not start: source unavailable: denied":                                    {Kind: agent.SourceUnavailable, Tail: "denied"},
+	for want, failure := range map[string]job.Failure{
+		"The command succeeded, but the run failed after it: secret not stored (KEY): not written": {Kind: job.SecretNotStored, Attempts: 1, Secret: "KEY", Tail: job.SecretNotWritten},
+		"The command did not start: source unavailable: denied":                                    {Kind: job.SourceUnavailable, Tail: "denied"},
 	} {
-		fails := func(agent.Job) cloud.Outcome { return cloud.Outcome{Failure: &failure} }
+		fails := func(job.Job) cloud.Outcome { return cloud.Outcome{Failure: &failure} }
 		got := script(t, rehearsal.Options{Cloud: cloud.Options{Script: fails}}, parsed(t, runner("R", "WaitMode: NoWait, Command: x")))
 		wantText(t, got.Steps[0].Resources["R"].Failure, want)
 	}

@@ -24,13 +24,15 @@ type Options struct {
 
 	// Bucket, if set, takes each local Source. Only a real account needs one.
 	Bucket Bucket
-	// AWS, if set, is the real account to use. The next four options are for the embedded cloud, and then have no effect.
+	// AWS, if set, is the real account to use. The next five options are for the embedded cloud, and then have no effect.
 	AWS *aws.Config
 	// Cloud describes the account. Its Permissions default to the schema's.
 	Cloud cloud.Options
 	// Sandbox, if set, runs the real user data in place of Cloud.Script. The binary must call sandbox.Init.
-	// In its Secrets, a placeholder's name stands for the secret that it holds.
 	Sandbox *sandbox.Options
+	// Secrets maps a reference to what it holds. A Secrets Manager ARN without a JSON key holds the whole
+	// secret; with one, that field. A placeholder's name stands for the secret that it holds.
+	Secrets map[string]string
 	// Lenient assumes that the roles, subnets, groups, keys, images and topics that a template names exist.
 	Lenient bool
 	// NoRole takes roles from what Lenient assumes.

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/example/commandrunner"
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/clock"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/template"
@@ -54,6 +55,7 @@ func (p Provider) invoke(ctx context.Context, host Host, request engine.Request)
 type Host struct {
 	AWS    aws.Config
 	Clock  clock.Clock
+	Bucket bucket.Options
 	Random rand.Source                      // nil means the global one
 	Logf   func(format string, args ...any) // nil means silent
 }

@@ -18,6 +18,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/middleware"
 
+	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/clock"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
@@ -35,34 +37,42 @@ type realAccount struct {
 	started   []cloud.Launch  // the children, and the orders to run
 	ran       map[string]bool // by the ids of child stacks, and the tokens of orders
 	calledOff map[string]bool // by token
+	bucket    bucket.Options
 }
 
 func newRealAccount(r *Rehearsal) *realAccount {
 	region := r.options.AWS.Region
-	r.locate(cloud.PartitionOf(region), region, cloud.AccountID)
+	r.locate(awsapi.Partition(region), region, cloud.AccountID)
 	return &realAccount{Rehearsal: r, realTime: r.Clock.StartWork(), ran: map[string]bool{}, calledOff: map[string]bool{}}
 }
 
-func (a *realAccount) ready(ctx context.Context, _ bool) error {
-	caller, err := identify(ctx, *a.options.AWS)
+func (a *realAccount) ready(ctx context.Context, hasCommands bool) error {
+	caller, userID, err := identify(ctx, *a.options.AWS)
 	if err != nil {
 		return fmt.Errorf("find out which AWS account the credentials are for: %w", err)
 	}
 	a.locate(caller.Partition, a.options.AWS.Region, caller.AccountID)
 	a.emit(Event{Kind: Account, Text: fmt.Sprintf("Using account %s in %s, as %s.", caller.AccountID, a.options.AWS.Region, caller)})
-	return nil
+	a.bucket = bucket.Options{Account: caller.AccountID, UserID: userID, Agents: agentsForAWS}
+	if !hasCommands {
+		return nil
+	}
+	return a.prepareBucket(ctx)
 }
 
 func (a *realAccount) close() { a.realTime.End() }
 
-func identify(ctx context.Context, config aws.Config) (arn.ARN, error) {
+// identify returns the id of a user or a role, which is the same in all its sessions.
+func identify(ctx context.Context, config aws.Config) (caller arn.ARN, userID string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, ownCallLimit)
 	defer cancel()
-	caller, err := sts.NewFromConfig(config).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	identity, err := sts.NewFromConfig(config).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
-		return arn.ARN{}, err
+		return caller, "", err
 	}
-	return arn.Parse(aws.ToString(caller.Arn))
+	userID, _, _ = strings.Cut(aws.ToString(identity.UserId), ":")
+	caller, err = arn.Parse(aws.ToString(identity.Arn))
+	return caller, userID, err
 }
 
 // invoke runs a handler on the real clock. Like CloudFormation, it lets an invocation finish even if the step is stopped.
@@ -75,7 +85,7 @@ func (a *realAccount) invoke(resource string, request engine.Request) (engine.Re
 	if closed := a.Clock.Await(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), engine.InvocationLimit(request.Action))
 		defer cancel()
-		response, err = a.options.Provider.invoke(ctx, Host{AWS: config, Clock: clock.Real{}, Logf: a.options.Logf}, request)
+		response, err = a.options.Provider.invoke(ctx, Host{AWS: config, Clock: clock.Real{}, Bucket: a.bucket, Logf: a.options.Logf}, request)
 	}); closed != nil {
 		return engine.Response{}, closed
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
 
@@ -30,21 +30,21 @@ func (a *realAccount) learnSent(resource string, command *ssmtypes.Command) {
 	if command == nil || len(command.InstanceIds) == 0 {
 		return
 	}
-	switch kind, token := agent.ParseOrderComment(aws.ToString(command.Comment)); kind {
-	case agent.Run:
+	switch kind, token := job.ParseOrderComment(aws.ToString(command.Comment)); kind {
+	case job.Run:
 		a.started = append(a.started, sentRun{a, resource, aws.ToString(command.CommandId), command.InstanceIds[0], token, time.Now()})
-	case agent.Stop, agent.Forget:
+	case job.Stop, job.Forget:
 		a.calledOff[token] = true
-	case agent.Join:
+	case job.Join:
 	}
 }
 
 // learnAnswer counts a run once an instance has said that its command started.
 func (a *realAccount) learnAnswer(resource string, out *ssm.GetCommandInvocationOutput) {
-	_, token := agent.ParseOrderComment(aws.ToString(out.Comment))
-	answer, _ := agent.ParseAnswer(aws.ToString(out.StandardOutputContent), token)
-	failed, _ := agent.ParseFailure(answer.Text)
-	if answer.Kind == agent.Succeeded || answer.Kind == agent.Lost || answer.Kind == agent.Failed && failed.Started() {
+	_, token := job.ParseOrderComment(aws.ToString(out.Comment))
+	answer, _ := job.ParseAnswer(aws.ToString(out.StandardOutputContent), token)
+	failed, _ := job.ParseFailure(answer.Text)
+	if answer.Kind == job.Succeeded || answer.Kind == job.Lost || answer.Kind == job.Failed && failed.Started() {
 		a.countRun(resource, token)
 	}
 }

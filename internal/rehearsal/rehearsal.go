@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/example/commandrunner/internal/awsapi"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/sim"
@@ -91,7 +92,7 @@ func (r *Rehearsal) locate(partition, region, accountID string) {
 	r.handlers.Base.Region, r.handlers.Base.AccountID = region, accountID
 	in := &r.inputs
 	if assumed := in.AssumedText("AWS::Region"); assumed != "" {
-		region, partition = assumed, cloud.PartitionOf(assumed)
+		region, partition = assumed, awsapi.Partition(assumed)
 	}
 	in.Partition, in.Region, in.AccountID = cmp.Or(in.AssumedText("AWS::Partition"), partition), region, cmp.Or(in.AssumedText("AWS::AccountId"), accountID)
 	in.StackID = stackID(*in)

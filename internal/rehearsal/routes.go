@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 )
 
@@ -200,7 +200,7 @@ func (w wiring) uses(service string) bool {
 func (w wiring) secretServices() (services []string) {
 	for _, secret := range w.command.Properties.Get("Secrets").Fields {
 		service := "ssm"
-		if agent.ParseSecretRef(secret.Value.Text).SecretsManager {
+		if job.ParseSecretRef(secret.Value.Text).SecretsManager {
 			service = "secretsmanager"
 		}
 		services = append(services, service)

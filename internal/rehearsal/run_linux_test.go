@@ -70,7 +70,7 @@ func TestAnAttachmentAddsTheKeysThatItsSecretLacks(t *testing.T) {
 	} {
 		options := rehearsal.Options{Sandbox: &sandbox.Options{}, Assumed: map[string]string{"Db.Endpoint.Address": "db"}}
 		if test.given != "" {
-			options.Sandbox.Secrets = map[string]string{"Secret": test.given}
+			options.Secrets = map[string]string{"Secret": test.given}
 		}
 		report, _, err := try(t.Context(), options, rehearsal.Note, parsed(t, other("Db", "AWS::RDS::"+test.kind, "Engine: postgres, "+test.kind+"Identifier: shop"),
 			other("Secret", "AWS::SecretsManager::Secret", "SecretString: '{}'"), other("Attached", "AWS::SecretsManager::SecretTargetAttachment", "SecretId: !Ref Secret, TargetId: !Ref Db"),

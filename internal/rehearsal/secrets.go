@@ -8,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/example/commandrunner/internal/agent"
-	"github.com/example/commandrunner/internal/rehearsal/cloud"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/template"
 )
@@ -140,7 +139,7 @@ func (e *embedded) secrets(given map[string]string) (values map[string]string, m
 			_, arn := formOf(parameterType).fill(p.inputs, reference, "", "")
 			values[arn] = value
 		}
-		delete(madeUp, agent.ParseSecretRef(reference).ID)
+		delete(madeUp, job.ParseSecretRef(reference).ID)
 	}
 	maps.Copy(values, given)
 	for _, s := range attachments {
@@ -168,24 +167,13 @@ func aliases(arn string) []string {
 // addVersion makes a value the current one, in place of any fields that the user gave for it.
 func addVersion(values map[string]string, id, value string) {
 	maps.DeleteFunc(values, func(reference, _ string) bool {
-		ref := agent.ParseSecretRef(reference)
+		ref := job.ParseSecretRef(reference)
 		return reference != id && ref.ID == id && ref.VersionID == "" && cmp.Or(ref.VersionStage, "AWSCURRENT") == "AWSCURRENT"
 	})
 	if previous, ok := values[id]; ok {
 		values[id+"::AWSPREVIOUS:"] = previous
 	}
 	values[id] = value
-}
-
-// missingSecret ends the ARN of a secret that a rehearsal does not take to exist.
-const missingSecret = "-000000"
-
-// putSecret is called from a machine's goroutine.
-func (e *embedded) putSecret(arn, value string) (exists bool) {
-	if exists = !strings.HasSuffix(arn, missingSecret); exists {
-		e.Cloud.Storage.PutSecret(cloud.SecretVersion{ARN: arn, Value: value})
-	}
-	return exists
 }
 
 // assumeSecretOutputs notes each secret to be stored that the template doesn't declare.

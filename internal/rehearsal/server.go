@@ -8,8 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/example/commandrunner/internal/agent"
-	"github.com/example/commandrunner/internal/agent/agenttest"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 	"github.com/example/commandrunner/internal/rehearsal/sim"
@@ -22,7 +21,7 @@ type serverBox func() (*sandbox.Server, error)
 func (e *embedded) boxOf(s *cloud.Server) (box *sandbox.Server, err error) {
 	if e.boxes[s] == nil {
 		options, power := e.machineOptions(), e.power(s)
-		e.boxes[s] = sync.OnceValues(func() (*sandbox.Server, error) { return sandbox.StartServer(options, power) })
+		e.boxes[s] = sync.OnceValues(func() (*sandbox.Server, error) { return sandbox.StartServer(options, power, e.awsFor(nil)) })
 	}
 	start := e.boxes[s]
 	if closed := e.Clock.Hold(func() { _, _ = start() }); closed != nil {
@@ -55,6 +54,11 @@ func (e *embedded) power(s *cloud.Server) func(sandbox.PowerRequest) {
 
 // runScript is the cloud.Shell that runs an order in its instance's sandbox.
 func (e *embedded) runScript(wanted context.Context, m *cloud.Command) (exit cloud.Exit) {
+	// As for a new instance, the download is simulated. If it fails, so is the stub's answer.
+	order, err := job.ParseOrder(m.Script)
+	if err != nil || m.Server.InstallAgent(wanted, order.Links) != nil {
+		return cloud.PlayOrder(wanted, m)
+	}
 	release := e.takeTurn()
 	box, err := e.boxOf(m.Server)
 	if err != nil || wanted.Err() != nil {
@@ -67,10 +71,10 @@ func (e *embedded) runScript(wanted context.Context, m *cloud.Command) (exit clo
 	if e.halted.Err() == nil { // one that starts later is part of the clean-up
 		defer context.AfterFunc(e.halted, func() { e.Clock.Post(m.Cancel) })()
 	}
-	order, _ := agenttest.ParseOrder(m.Script) // the zero Order if it isn't the agent's
+	j := e.Cloud.PeekJob(order.Links)
 	work, ended, output := e.Clock.StartWork(), e.Clock.NewFlag(), &lines{journal: e.journal, resource: m.Owner}
-	script := sandbox.Script{Text: m.Script, Now: e.Clock.Now(), Secrets: e.machineOptions().Secrets, Events: e.relay(ctx, work, output)}
-	script.CommandStarted = func() { work.Post(func() { m.StartRun(order.Job) }) }
+	script := sandbox.Script{Text: m.Script, Now: e.Clock.Now(), Events: e.relay(ctx, work, output)}
+	script.CommandStarted = func() { work.Post(func() { m.StartRun(j) }) }
 	e.machines.Go(func() {
 		defer work.End()
 		result, err := box.Run(ctx, script)
@@ -98,7 +102,7 @@ func (e *embedded) resultsLeft() (left []string) {
 		}
 		var listing sandbox.Exit // stays empty if the sandbox or the clock has ended
 		_ = e.Clock.Hold(func() {
-			listing, _ = box.Run(context.Background(), sandbox.Script{Text: "#!/bin/sh\nls -d " + agent.ResultsOf("*/"+agent.LastResult)})
+			listing, _ = box.Run(context.Background(), sandbox.Script{Text: "#!/bin/sh\nls -d " + job.ResultsOf("*/"+job.LastResult)})
 		})
 		for file := range strings.FieldsSeq(listing.Stdout) {
 			left = append(left, fmt.Sprintf("result of %s on %s", path.Base(path.Dir(file)), s.ID))

@@ -9,7 +9,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/localsource"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/template"
@@ -62,8 +62,8 @@ func (s *sources) review(command *engine.Resource, preview bool) error {
 		return nil
 	}
 	value, at := &command.Properties.Fields[i].Value, command.Definition().Where("Properties", "Source")
-	if agent.IsLocalSource(value.Text) && len(value.Unknowns()) > 0 && !value.Uses(template.Result) {
-		value.Text = agent.SourceRef{Bucket: embeddedBucket, Key: value.Text}.String() // no path comes from a placeholder
+	if job.IsLocalSource(value.Text) && len(value.Unknowns()) > 0 && !value.Uses(template.Result) {
+		value.Text = job.SourceRef{Bucket: embeddedBucket, Key: value.Text}.String() // no path comes from a placeholder
 	}
 	place, found := s.locate(command, *value, at)
 	if !found {
@@ -82,7 +82,7 @@ func (s *sources) review(command *engine.Resource, preview bool) error {
 // locate finds a Source on this computer. It leaves what is malformed for the handler to refuse.
 func (s *sources) locate(command *engine.Resource, value template.Value, at template.Position) (place onDisk, found bool) {
 	path, local := command.Definition().Template().Locate(value.Text)
-	if agent.IsLocalSource(value.Text) {
+	if job.IsLocalSource(value.Text) {
 		if value.Uses(template.Result) { // a command's output can't name a path of this computer
 			return place, false
 		}
@@ -97,7 +97,7 @@ func (s *sources) locate(command *engine.Resource, value template.Value, at temp
 	if assumed != "" && s.options.Locate != nil {
 		assumed = s.options.Locate(assumed)
 	}
-	switch ref, valid := agent.ParseSource(value.Text); {
+	switch ref, valid := job.ParseSource(value.Text); {
 	case !valid:
 	case local && s.Cloud == nil && s.options.Bucket == nil:
 		s.noteAt(at, "%s assumes that CDK has already uploaded its Source. To upload it now, add --bucket NAME.", command.Path())
@@ -146,9 +146,9 @@ func (s *sources) put(source *localsource.Source, written string, preview bool) 
 	default:
 		return bucket.Upload(s.ctx, source)
 	}
-	ref, isAddress := agent.ParseSource(written)
+	ref, isAddress := job.ParseSource(written)
 	if !isAddress {
-		ref = agent.SourceRef{Bucket: embeddedBucket, Key: source.Key(localsource.DefaultPrefix)}
+		ref = job.SourceRef{Bucket: embeddedBucket, Key: source.Key(localsource.DefaultPrefix)}
 	}
 	if preview {
 		return ref.String(), nil

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/template"
 )
@@ -111,7 +111,7 @@ func lacksRef(command *engine.Resource) bool {
 
 func (w wiring) secretNeeds() (needs []need) {
 	for _, secret := range w.command.Properties.Get("Secrets").Fields {
-		ref := agent.ParseSecretRef(secret.Value.Text)
+		ref := job.ParseSecretRef(secret.Value.Text)
 		needs = append(needs, w.find("one of its Secrets", parameterType, "", ref.ID)...)
 		needs = append(needs, w.writersOf(ref.ID)...)
 		keys := []string{ref.JSONKey}

@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
 
-func jobWithBoth() runner.Job {
-	return runner.Job{
+func jobWithBoth() runner.Run {
+	return runner.Run{
 		Action: spec.Create, Script: spec.Script{Kind: spec.Command},
 		Spec: spec.Spec{Source: "s3://bucket/app.zip", SecretOutputs: map[string]string{"KEY": "arn:aws:secretsmanager:eu-west-1:123456789012:secret:key-AbCdEf"}},
 	}
@@ -22,39 +22,39 @@ func TestEachCauseGetsItsOwnAdvice(t *testing.T) {
 	const denied, missing = "An error occurred (AccessDenied) when calling the GetObject operation", "An error occurred (NoSuchKey) when calling the GetObject operation"
 	const noCLI, full = "[Errno 2] No such file or directory: b'aws'", "[Errno 28] No space left on device"
 	for _, c := range []struct {
-		kind         agent.Kind
+		kind         job.Kind
 		cause, words string
-		change       func(*runner.Job)
+		change       func(*runner.Run)
 	}{
-		{agent.SourceUnavailable, denied, "Role r is allowed s3:GetObject on it", nil},
-		{agent.SourceUnavailable, denied, "s3:GetObjectVersion", func(j *runner.Job) { j.Spec.Source += "?versionId=1" }},
-		{agent.SourceUnavailable, missing, "Check the bucket, the key", nil},
-		{agent.SourceUnavailable, missing, "outlive the resource", func(j *runner.Job) { j.Action = spec.Delete }},
-		{agent.SourceUnavailable, "An error occurred (InvalidObjectState) when calling the GetObject operation", "Restore it", nil},
-		{agent.SourceUnavailable, "Connect timeout on endpoint URL", "VPC endpoint for S3", nil},
-		{agent.SourceUnavailable, noCLI, "needs the AWS CLI", nil},
-		{agent.SourceUnavailable, full, "Raise VolumeSize", nil},
-		{agent.SourceUnusable, full, "Make room for", func(j *runner.Job) { j.Spec.InstanceID = "i-01234567" }},
-		{agent.SourceUnusable, "timed out", "7 minutes", nil},
-		{agent.SourceUnusable, "../a could land outside the folder", "No name may start with /", nil},
-		{agent.SourceUnusable, "its end is missing", "The archive is damaged", nil},
-		{agent.OutputMisplaced, "", "with the leading slash", nil},
-		{agent.OutputHoldsSecret, "", "The secret was stored", nil},
-		{agent.SecretNotStored, agent.SecretNotWritten, "Only UpdateCommand may leave one out", nil},
-		{agent.SecretNotStored, agent.SecretEmpty, "no regular file", nil},
-		{agent.SecretNotStored, agent.SecretTooLarge, "65536 bytes", nil},
-		{agent.SecretNotStored, agent.SecretNotText, "base64", nil},
-		{agent.SecretNotStored, noCLI, "needs the AWS CLI", nil},
-		{agent.SecretNotStored, "An error occurred (AccessDeniedException)", "Role r is allowed secretsmanager:PutSecretValue", nil},
+		{job.SourceUnavailable, denied, "Role r is allowed s3:GetObject on it", nil},
+		{job.SourceUnavailable, denied, "s3:GetObjectVersion", func(j *runner.Run) { j.Spec.Source += "?versionId=1" }},
+		{job.SourceUnavailable, missing, "Check the bucket, the key", nil},
+		{job.SourceUnavailable, missing, "outlive the resource", func(j *runner.Run) { j.Action = spec.Delete }},
+		{job.SourceUnavailable, "An error occurred (InvalidObjectState) when calling the GetObject operation", "Restore it", nil},
+		{job.SourceUnavailable, "Connect timeout on endpoint URL", "VPC endpoint for S3", nil},
+		{job.SourceUnavailable, noCLI, "needs the AWS CLI", nil},
+		{job.SourceUnavailable, full, "Raise VolumeSize", nil},
+		{job.SourceUnusable, full, "Make room for", func(j *runner.Run) { j.Spec.InstanceID = "i-01234567" }},
+		{job.SourceUnusable, "timed out", "7 minutes", nil},
+		{job.SourceUnusable, "../a could land outside the folder", "No name may start with /", nil},
+		{job.SourceUnusable, "its end is missing", "The archive is damaged", nil},
+		{job.OutputMisplaced, "", "with the leading slash", nil},
+		{job.OutputHoldsSecret, "", "The secret was stored", nil},
+		{job.SecretNotStored, job.SecretNotWritten, "Only UpdateCommand may leave one out", nil},
+		{job.SecretNotStored, job.SecretEmpty, "no regular file", nil},
+		{job.SecretNotStored, job.SecretTooLarge, "65536 bytes", nil},
+		{job.SecretNotStored, job.SecretNotText, "base64", nil},
+		{job.SecretNotStored, noCLI, "needs the AWS CLI", nil},
+		{job.SecretNotStored, "An error occurred (AccessDeniedException)", "Role r is allowed secretsmanager:PutSecretValue", nil},
 	} {
-		job, reported, effect := jobWithBoth(), agent.Failure{Kind: c.kind, Tail: c.cause}, runner.NotStarted
+		run, reported, effect := jobWithBoth(), job.Failure{Kind: c.kind, Tail: c.cause}, runner.NotStarted
 		if c.change != nil {
-			c.change(&job)
+			c.change(&run)
 		}
-		if c.kind != agent.SourceUnavailable && c.kind != agent.SourceUnusable {
+		if c.kind != job.SourceUnavailable && c.kind != job.SourceUnusable {
 			reported.Attempts, reported.Secret, effect = 1, "KEY", runner.Applied
 		}
-		outcome := runner.Explainer{Job: job, Place: "in stack s", Role: "Role r"}.Reported(reported)
+		outcome := runner.Explainer{Run: run, Place: "in stack s", Role: "Role r"}.Reported(reported)
 		if message := outcome.Failure.Error(); outcome.Effect != effect || !strings.Contains(message, c.words) {
 			t.Errorf("%s, %s: got %s and %s", c.kind, c.cause, outcome.Effect, message)
 		}
@@ -62,12 +62,12 @@ func TestEachCauseGetsItsOwnAdvice(t *testing.T) {
 }
 
 func TestACommandThatIsTooLargeIsToldOfTheAllowances(t *testing.T) {
-	job := jobWithBoth()
+	run := jobWithBoth()
 	for range 200 {
-		job.Script.Text += rand.Text()
+		run.Script.Text += rand.Text()
 	}
 	const want = "the limit is 3400 (8000, less 2600 for Source and 2000 for SecretOutputs)"
-	if err := job.ExplainSize(job.ForAgent(true).Check()); err == nil || !strings.Contains(err.Error(), want) {
+	if err := run.ExplainSize(run.ForAgent(true).Check()); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -87,9 +87,9 @@ func TestACommandThatCannotUseItsSourceIsToldWhy(t *testing.T) {
 		{"app.zip", 127, "line 1: ./run.sh: No such file or directory", "directory\nFull log"},
 		{"app.7z", 1, "psql: Permission denied", "denied\nFull log"},
 	} {
-		job := jobWithBoth()
-		job.Spec.Source, job.Spec.SuccessCodes = "s3://bucket/"+c.key, []string{"0"}
-		outcome := runner.Explainer{Job: job, Place: "in stack s", Role: "Role r"}.Reported(agent.Failure{Kind: agent.Exited, Attempts: 1, ExitCode: c.code, Tail: c.tail})
+		run := jobWithBoth()
+		run.Spec.Source, run.Spec.SuccessCodes = "s3://bucket/"+c.key, []string{"0"}
+		outcome := runner.Explainer{Run: run, Place: "in stack s", Role: "Role r"}.Reported(job.Failure{Kind: job.Exited, Attempts: 1, ExitCode: c.code, Tail: c.tail})
 		if message := outcome.Failure.Error(); !strings.Contains(message, c.words) {
 			t.Errorf("%s, %s: got %s", c.key, c.tail, message)
 		}

@@ -15,9 +15,9 @@ type Label struct {
 	LogicalID string
 }
 
-// Label returns the job's label.
-func (j Job) Label() Label {
-	return Label{ID: j.Origin.ID, Action: j.Action, StackID: plain(j.Origin.StackID), LogicalID: plain(j.Origin.LogicalID)}
+// Label returns the run's label.
+func (r Run) Label() Label {
+	return Label{ID: r.Origin.ID, Action: r.Action, StackID: plain(r.Origin.StackID), LogicalID: plain(r.Origin.LogicalID)}
 }
 
 // plain keeps to the characters of stack ids and logical ids, to which no template, tag or shell gives a meaning.

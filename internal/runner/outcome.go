@@ -3,8 +3,8 @@ package runner
 import (
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // Effect is what a run did to the world. Its values are stored.
@@ -26,8 +26,10 @@ const (
 // Applied has a Failure when its output was refused.
 type Outcome struct {
 	Effect  Effect
-	Result  agent.Result
+	Result  job.Result
 	Failure *failure.Error
+	// Warning says what went wrong beside a command that succeeded.
+	Warning string
 
 	// Retry says that the run was NotStarted, and that another, after RetryAfter, may do better.
 	Retry      bool

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
 )
 
 // Target says whose commands a runner runs.
@@ -18,36 +19,34 @@ type Target struct {
 }
 
 // Open returns a resource's runner, at the cursor that an earlier invocation of the operation left, if any.
-type Open func(api *awsapi.API, target Target, cursor []byte) (Runner, error)
+type Open func(api *awsapi.API, handover *bucket.Bucket, target Target, cursor []byte) (Runner, error)
 
 // Runner runs the commands of one resource. It follows one run at a time: the one
 // that it last started or found. Any call may be repeated, also by an invocation
 // that doesn't know of the first, and none waits long: the caller asks again.
 type Runner interface {
-	// Fits reports whether the job is small enough to send. It calls nothing.
-	Fits(Job) error
 	// Prepare finds what would go wrong, and decides where to run.
-	Prepare(context.Context, Job, Checks) error
+	Prepare(context.Context, Run, Checks) error
 	// Start starts the job, once for each token. It returns ErrOccupied,
 	// and follows the other run, if one that is in the way must be released first.
-	Start(context.Context, Job) error
+	Start(context.Context, Run) error
 	// Observe returns how the run ended, or nil while it goes on. It returns ErrNotYet for one that must be started again.
 	// Seeing the same end a second time uses up no further try.
-	Observe(context.Context, Job) (*Outcome, error)
+	Observe(context.Context, Run) (*Outcome, error)
 	// Release ends the run and removes what it holds, and reports whether nothing is left.
 	Release(context.Context) (gone bool, err error)
 
 	// Find looks for the job's run, live or past, after a Start whose answer may have been lost.
-	Find(context.Context, Job) (found bool, err error)
+	Find(context.Context, Run) (found bool, err error)
 	// Leftover finds an earlier operation's run that has yet to be released.
 	Leftover(context.Context) (token string, found bool, err error)
 	// Join is Observe for a run that an earlier operation started.
-	Join(context.Context, Job) (*Outcome, error)
+	Join(context.Context, Run) (*Outcome, error)
 	// Stop is Join that ends the run if it is still going.
-	Stop(context.Context, Job) (*Outcome, error)
+	Stop(context.Context, Run) (*Outcome, error)
 	// Forget removes the last traces of a resource that is being deleted. The job has the token of a
 	// run that may still be going, if there is one. What can't be removed is named in the Hints.
-	Forget(context.Context, Job) (done bool, err error)
+	Forget(context.Context, Run) (done bool, err error)
 
 	// NeedsRecord reports whether a run can be found again only through the resource's record.
 	NeedsRecord() bool

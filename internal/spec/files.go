@@ -5,18 +5,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 )
 
 var isSecretARN = form(`arn:[a-z-]+:secretsmanager:[a-z0-9-]+:\d{12}:secret:[\w/+=.@!-]+`)
 
 func (s Spec) checkSource() error {
-	ref, valid := agent.ParseSource(s.Source)
+	ref, valid := job.ParseSource(s.Source)
 	switch {
 	case s.Source == "":
 		return nil
-	case agent.IsLocalSource(s.Source):
+	case job.IsLocalSource(s.Source):
 		return failure.Invalid("Source is the local path %q, and an instance can fetch only from S3.", s.Source).
 			WithAdvice("Upload it, and deploy the template that this prints: commandrunner package TEMPLATE --bucket NAME")
 	case strings.HasPrefix(strings.ToLower(strings.TrimSpace(s.Source)), "http"), !valid && strings.Contains(s.Source, "?X-Amz-"): // not quoted, since it may hold a credential
@@ -40,7 +40,7 @@ func (s Spec) checkSecretOutputs() error {
 	for _, name := range slices.Sorted(maps.Keys(s.SecretOutputs)) {
 		secret := s.SecretOutputs[name]
 		switch {
-		case !agent.IsSecretFile(name):
+		case !job.IsSecretFile(name):
 			return failure.Invalid("SecretOutputs has the name %q. It names a file: up to 128 letters, digits and _.- that don't start with . or -.", name)
 		case !isSecretARN(secret):
 			return failure.Invalid("%s in SecretOutputs must be the ARN of a Secrets Manager secret, with no :json-key:: ending.", name).

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/output"
 )
 
@@ -68,9 +68,9 @@ func parseTimeout(text string) (time.Duration, error) {
 	}
 	seconds, err := strconv.ParseUint(text, 10, 32)
 	if err != nil || seconds < 1 || seconds > maxTimeout {
-		return agent.MaxTimeout, failure.Invalid("Timeout must be a whole number of seconds from 1 to %d, not %q.", maxTimeout, text)
+		return job.MaxTimeout, failure.Invalid("Timeout must be a whole number of seconds from 1 to %d, not %q.", maxTimeout, text)
 	}
-	return min(time.Duration(seconds)*time.Second, agent.MaxTimeout), nil
+	return min(time.Duration(seconds)*time.Second, job.MaxTimeout), nil
 }
 
 func parseExitCodes(declared []string) ([]string, error) {
@@ -201,8 +201,8 @@ func (s Spec) checkVariables() error {
 		if strings.ContainsRune(s.Environment[name], 0) {
 			return failure.Invalid("%s in Environment holds a NUL character, which no variable can.", name)
 		}
-		if size := len(name + "=" + s.Environment[name]); size > agent.MaxVariable {
-			return failure.Invalid("%s in Environment is too large: it has %d bytes with its name, and Linux gives a process %d at most.", name, size, agent.MaxVariable).
+		if size := len(name + "=" + s.Environment[name]); size > job.MaxVariable {
+			return failure.Invalid("%s in Environment is too large: it has %d bytes with its name, and Linux gives a process %d at most.", name, size, job.MaxVariable).
 				WithAdvice("Keep the value in S3, and let the command fetch it.")
 		}
 	}

@@ -8,18 +8,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
-	"github.com/example/commandrunner/internal/agent/agenttest"
+	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
 
 func deny(actions ...string) func(*cloud.Cloud) { return func(c *cloud.Cloud) { c.Deny = actions } }
 
 func ends(outcome cloud.Outcome) func(*cloud.Cloud) {
-	return func(c *cloud.Cloud) { c.Script = func(agent.Job) cloud.Outcome { return outcome } }
+	return func(c *cloud.Cloud) { c.Script = func(job.Job) cloud.Outcome { return outcome } }
 }
 
-func reports(f agent.Failure) func(*cloud.Cloud) { return ends(cloud.Outcome{Failure: &f}) }
+func reports(f job.Failure) func(*cloud.Cloud) { return ends(cloud.Outcome{Failure: &f}) }
 
 func furnish(c *cloud.Cloud) {
 	c.AddSubnet(cloud.Subnet{ID: "subnet-0a", VPC: "vpc-0a"})
@@ -35,8 +35,8 @@ func furnish(c *cloud.Cloud) {
 func TestEveryFailureNamesItsCause(t *testing.T) {
 	const invalid, denied, unstable = "InvalidRequest", "AccessDenied", "NotStabilized"
 	const secret = "arn:aws:secretsmanager:us-east-1:123456789012:secret:db-AbCdEf"
-	var damaged []agenttest.Signal
-	for _, signal := range agenttest.Succeeded(agent.Result{Output: noise(9000), Wrote: true}) {
+	var damaged []job.Signal
+	for _, signal := range jobtest.Succeeded(job.Result{Output: noise(9000), Wrote: true}) {
 		signal.Data = strings.ToUpper(signal.Data)
 		damaged = append(damaged, signal)
 	}
@@ -86,21 +86,21 @@ func TestEveryFailureNamesItsCause(t *testing.T) {
 		"instance dies": {props{"Command": "die sleep:200"}, nil, unstable, 1, []string{"instance i-", "was terminated"}},
 		"silence":       {props{"Command": "silent"}, nil, unstable, 1, []string{"sent no result"}},
 		"timeout":       {props{"Command": "sleep:61", "Timeout": "60"}, nil, unstable, 1, []string{"Timeout of 60 s"}},
-		"exit code": {props{"Role": "role"}, reports(agent.Failure{Kind: agent.Exited, ExitCode: 37, Attempts: 3, Tail: strings.Repeat("x", 5000) + `"locked"`}),
+		"exit code": {props{"Role": "role"}, reports(job.Failure{Kind: job.Exited, ExitCode: 37, Attempts: 3, Tail: strings.Repeat("x", 5000) + `"locked"`}),
 			unstable, 1, []string{"code 37 in stack commandrunner-", "3 attempts", `x"locked"`, "aws logs tail cloudformation-commandrunner-log-group --log-stream-names "}},
 		"0 is no success":   {props{"SuccessExitCodes": []any{"1", "2"}}, nil, unstable, 1, []string{"code 0", "SuccessExitCodes allows only 1, 2"}},
-		"no time to retry":  {props{"Retries": "3"}, reports(agent.Failure{Kind: agent.Exited, ExitCode: 5, Attempts: 2}), unstable, 1, []string{"Timeout left no time"}},
+		"no time to retry":  {props{"Retries": "3"}, reports(job.Failure{Kind: job.Exited, ExitCode: 5, Attempts: 2}), unstable, 1, []string{"Timeout left no time"}},
 		"no interpreter":    {props{"Command": "\n#!/usr/bin/python\nexit:127"}, nil, unstable, 1, []string{"interpreter of #!/usr/bin/python"}},
-		"output too long":   {nil, reports(agent.Failure{Kind: agent.OutputTooLong, Size: 16385}), unstable, 1, []string{"16385", "16384"}},
-		"output not a file": {nil, reports(agent.Failure{Kind: agent.OutputNotFile}), unstable, 1, []string{"regular file"}},
-		"output not text":   {nil, ends(cloud.Outcome{Result: agent.Result{Output: "a\xff", Wrote: true}}), unstable, 1, []string{"UTF-8", "base64"}},
+		"output too long":   {nil, reports(job.Failure{Kind: job.OutputTooLong, Size: 16385}), unstable, 1, []string{"16385", "16384"}},
+		"output not a file": {nil, reports(job.Failure{Kind: job.OutputNotFile}), unstable, 1, []string{"regular file"}},
+		"output not text":   {nil, ends(cloud.Outcome{Result: job.Result{Output: "a\xff", Wrote: true}}), unstable, 1, []string{"UTF-8", "base64"}},
 		"damaged result":    {nil, ends(cloud.Outcome{Signals: damaged}), unstable, 1, []string{"damaged"}},
-		"broken image":      {nil, reports(agent.Failure{Kind: agent.AgentBroken, Tail: "sed: not found"}), unstable, 1, []string{"sed: not found", "ImageId"}},
-		"broken agent":      {nil, reports(agent.Failure{Kind: agent.AgentBroken, Attempts: 1, Tail: "no memory"}), unstable, 1, []string{"no memory", "outcome is unknown"}},
+		"broken image":      {nil, reports(job.Failure{Kind: job.AgentBroken, Tail: "sed: not found"}), unstable, 1, []string{"sed: not found", "ImageId"}},
+		"broken agent":      {nil, reports(job.Failure{Kind: job.AgentBroken, Attempts: 1, Tail: "no memory"}), unstable, 1, []string{"no memory", "outcome is unknown"}},
 		"no Python": {nil, func(c *cloud.Cloud) {
 			c.Machine = func(_ context.Context, i *cloud.Instance) { i.WriteConsole("/run/commandrunner: no Python 3.6") }
 		}, unstable, 1, []string{"has no Python 3.6", "did not start", "ImageId"}},
-		"secret": {props{"Role": "role", "Secrets": map[string]any{"DB": secret}}, reports(agent.Failure{Kind: agent.SecretUnavailable, Secret: "DB"}),
+		"secret": {props{"Role": "role", "Secrets": map[string]any{"DB": secret}}, reports(job.Failure{Kind: job.SecretUnavailable, Secret: "DB"}),
 			unstable, 1, []string{secret, "secretsmanager:GetSecretValue", "endpoint"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
 
@@ -47,7 +47,7 @@ func TestTheRollbackOfAnUpdateWhoseOutputIsRefusedRuns(t *testing.T) {
 
 func TestACommandThatARestartCutShortIsStillCleanedUp(t *testing.T) {
 	w := newWorld(t)
-	reports(agent.Failure{Kind: agent.AgentBroken, Tail: "the instance restarted"})(w.Cloud)
+	reports(job.Failure{Kind: job.AgentBroken, Tail: "the instance restarted"})(w.Cloud)
 	id := w.fails(w.create(props{"Command": "make", "DeleteCommand": "remove"}), "NotStabilized", "restarted", "all, part or none")
 	ends(cloud.Outcome{})(w.Cloud)
 	w.deletesCleanly(id)

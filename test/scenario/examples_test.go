@@ -87,7 +87,7 @@ func TestTheWebhookExampleWithRealCurl(t *testing.T) {
 	defer service.Close()
 	s := loadScenario(t, filepath.Join(root, "examples", "webhook.test.yaml"))
 	calls := &scenarios.Scenario{}
-	calls.Sandbox.Network, calls.Sandbox.Secrets = true, map[string]string{"/webhook/token": "tulip-token"}
+	calls.Sandbox.Network, calls.Secrets = true, map[string]string{"/webhook/token": "tulip-token"}
 	for _, given := range [][2]string{{"/old", "one"}, {"/old", "two"}, {"/new", "two"}} {
 		calls.Steps = append(calls.Steps, scenarios.Step{Deployment: rehearsal.Deployment{
 			Template: s.Steps[0].Template, Parameters: map[string]string{"Api": service.URL + given[0], "Target": given[1]},

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
@@ -94,13 +94,13 @@ func (h history) play() *player {
 	return p
 }
 
-func (p *player) script(job agent.Job) cloud.Outcome {
+func (p *player) script(j job.Job) cloud.Outcome {
 	if now := p.operations[len(p.operations)-1]; now.action == "UPDATE" && now.cause != nil {
-		job.Command, _, _ = strings.Cut(job.Command, " ") // a rollback whose command always failed could never end
+		j.Command, _, _ = strings.Cut(j.Command, " ") // a rollback whose command always failed could never end
 	}
-	outcome := interpret(job)
+	outcome := interpret(j)
 	p.meddled = p.meddled || outcome.Dies && p.versions[0]["InstanceId"] != nil // a reboot leaves any run there unknown
-	if job.Action == "Delete" && p.deletesFailed < p.failedDeletes {
+	if j.Action == "Delete" && p.deletesFailed < p.failedDeletes {
 		p.deletesFailed++
 		outcome.Result.ExitCode = 37
 	}

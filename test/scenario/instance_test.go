@@ -8,7 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/runner"
@@ -42,8 +42,8 @@ func TestAWholeLifeOnAnExistingInstance(t *testing.T) {
 	w.fails(w.update(id, one, with(one, "InstanceId", "i-00000001")), "NotUpdatable", "InstanceId")
 	w.deletesCleanly(id)
 	w.hasRun("noise:16384", "say:two", "remove")
-	if job := w.Cloud.Runs[0].Job; job.LogStream != id+"/create" || len(w.Cloud.Stacks) > 0 {
-		t.Errorf("%+v, with %d stacks", job, len(w.Cloud.Stacks))
+	if j := w.Cloud.Runs[0].Job; j.LogStream != id+"/create" || len(w.Cloud.Stacks) > 0 {
+		t.Errorf("%+v, with %d stacks", j, len(w.Cloud.Stacks))
 	}
 	first := w.Cloud.Commands[0]
 	if label, _ := runner.ParseLabel(first.Script); label != (runner.Label{ID: id, Action: "Create", StackID: parentID, LogicalID: "R"}) || !strings.HasSuffix(first.Comment, " Create R in parent") {
@@ -144,7 +144,7 @@ func TestADeleteAfterTheInstanceHasChanged(t *testing.T) {
 			w, server := serverWorld(t)
 			id := w.succeeds(w.create(plain))
 			change(server)
-			w.succeeds(w.delete(id), "Warning", agent.ResultsOf(id), name)
+			w.succeeds(w.delete(id), "Warning", job.ResultsOf(id), name)
 		})
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 )
@@ -30,8 +30,8 @@ func TestTheUsualCreateWritesOneParameter(t *testing.T) {
 	if !machine.IMDSv2 || !machine.Encrypted || !machine.TerminatesOnShutdown || machine.Profile != "" || machine.Type != "t3.medium" {
 		t.Errorf("%+v", machine)
 	}
-	if job := w.Cloud.Runs[0].Job; job.ID != id || job.StackID != parentID || job.Action != "Create" || job.Previous != nil || job.Timeout != 10*time.Minute {
-		t.Errorf("%+v", job)
+	if j := w.Cloud.Runs[0].Job; j.ID != id || j.StackID != parentID || j.Action != "Create" || j.Previous != nil || j.Timeout != 10*time.Minute {
+		t.Errorf("%+v", j)
 	}
 	w.deletesCleanly(id)
 	w.fails(w.read(id), "NotFound")
@@ -42,7 +42,7 @@ func TestTheUsualCreateWritesOneParameter(t *testing.T) {
 func TestOutputLines(t *testing.T) {
 	for output, want := range map[string][]any{"": {}, "a": {"a"}, "\na\n\nb": {"", "a", "", "b"}, "a\r\nb\r\r\nc\r": {"a", "b\r", "c"}} {
 		w := newWorld(t)
-		w.Cloud.Script = func(agent.Job) cloud.Outcome { return cloud.Outcome{Result: agent.Result{Output: output, Wrote: true}} }
+		w.Cloud.Script = func(job.Job) cloud.Outcome { return cloud.Outcome{Result: job.Result{Output: output, Wrote: true}} }
 		got := w.read(w.succeeds(w.create(props{"Command": "x"}))).Model
 		if diff := cmp.Diff(want, got["OutputLines"]); diff != "" || got["Output"] != output {
 			t.Errorf("%q: %q %s", output, got["Output"], diff)
@@ -63,8 +63,8 @@ func TestUpdateCommandSeesAndKeepsTheOutput(t *testing.T) {
 	w.deletesCleanly(id)
 	w.hasRun("say:hook-1", "patch", "say:", "remove")
 	for i, want := range []string{"hook-1", "hook-1", ""} {
-		if job := w.Cloud.Runs[i+1].Job; job.Previous == nil || *job.Previous != want || job.StackID != parentID {
-			t.Errorf("%s: %+v", job.Command, job)
+		if j := w.Cloud.Runs[i+1].Job; j.Previous == nil || *j.Previous != want || j.StackID != parentID {
+			t.Errorf("%s: %+v", j.Command, j)
 		}
 	}
 }
@@ -144,9 +144,9 @@ func TestAFailedDeleteCanBeTriedAgain(t *testing.T) {
 
 func TestTheOutputOfDeleteCommandIsIgnored(t *testing.T) {
 	for _, outcome := range []cloud.Outcome{
-		{Result: agent.Result{Output: "\xff", Wrote: true}},
-		{Failure: &agent.Failure{Kind: agent.OutputTooLong, Size: 20000}},
-		{Failure: &agent.Failure{Kind: agent.OutputNotFile}},
+		{Result: job.Result{Output: "\xff", Wrote: true}},
+		{Failure: &job.Failure{Kind: job.OutputTooLong, Size: 20000}},
+		{Failure: &job.Failure{Kind: job.OutputNotFile}},
 	} {
 		w := newWorld(t)
 		ends(outcome)(w.Cloud)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 )
@@ -45,7 +45,7 @@ func TestTheLargestOutputIsRecordedInParts(t *testing.T) {
 }
 
 func TestAnOutputThatALaterCommandCannotBeGivenFailsItsRun(t *testing.T) {
-	const reader = "cat $" + agent.PreviousOutputVariable
+	const reader = "cat $" + job.PreviousOutputVariable
 	w := newWorld(t)
 	w.deletesCleanly(w.fails(w.create(props{"Command": "noise:8000", "DeleteCommand": reader}), "InvalidRequest", "DeleteCommand names", "never cut"))
 
@@ -81,8 +81,8 @@ func TestUsersTextIsNotInTheChildTemplate(t *testing.T) {
 	if body := w.Cloud.Stacks[0].Template; strings.Contains(body, "'MARK'") || strings.Contains(body, "{{resolve") {
 		t.Error(body)
 	}
-	if job := w.Cloud.Runs[0].Job; job.Command != text || job.Environment["A"] != text {
-		t.Errorf("%+v", job)
+	if j := w.Cloud.Runs[0].Job; j.Command != text || j.Environment["A"] != text {
+		t.Errorf("%+v", j)
 	}
 }
 

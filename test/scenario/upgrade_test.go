@@ -17,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/example/commandrunner/internal/agent/agenttest"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
 
@@ -44,7 +44,7 @@ type frozenLife struct {
 		ID, StackID string
 		Run         frozenRun
 		Seconds     int
-		Signals     []agenttest.Signal // the first says "started"
+		Signals     []job.Signal // the first says "started"
 	}
 	// Handovers are the invocations at which an upgrade may have come.
 	Handovers []handover

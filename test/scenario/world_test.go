@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/cmd/resource/inprocess"
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
@@ -52,9 +52,9 @@ func noise(n int) string {
 }
 
 // interpret stands in for bash. A command is words such as "say:hello sleep:60 exit:3".
-func interpret(job agent.Job) cloud.Outcome {
+func interpret(j job.Job) cloud.Outcome {
 	outcome := cloud.Outcome{Takes: time.Second}
-	for word := range strings.FieldsSeq(job.Command) {
+	for word := range strings.FieldsSeq(j.Command) {
 		verb, text, _ := strings.Cut(word, ":")
 		number, _ := strconv.Atoi(text)
 		switch verb {
@@ -67,7 +67,7 @@ func interpret(job agent.Job) cloud.Outcome {
 		case "binary":
 			outcome.Result.Output, outcome.Result.Wrote = "caf\xe9", true
 		case "huge":
-			outcome.Failure = &agent.Failure{Kind: agent.OutputTooLong, Size: 20000, Attempts: 1}
+			outcome.Failure = &job.Failure{Kind: job.OutputTooLong, Size: 20000, Attempts: 1}
 		case "exit":
 			outcome.Result.ExitCode = number
 		case "sleep":

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // TestExistingInstance is one scenario on one machine, since a boot takes longer than most of its steps.
@@ -44,8 +44,8 @@ func secretAndLog(t *testing.T, in existing) {
 }
 
 func exitCodeThatWouldReboot(t *testing.T, in existing) {
-	failure, _ := agent.ParseFailure(in.send(order("code", "echo reboot me; exit 194")).answer().Text)
-	equal(t, failure, agent.Failure{Kind: agent.Exited, ExitCode: 194, Attempts: 1, Tail: "reboot me"})
+	failure, _ := job.ParseFailure(in.send(order("code", "echo reboot me; exit 194")).answer().Text)
+	equal(t, failure, job.Failure{Kind: job.Exited, ExitCode: 194, Attempts: 1, Tail: "reboot me"})
 }
 
 func duplicate(t *testing.T, in existing) {
@@ -53,7 +53,7 @@ func duplicate(t *testing.T, in existing) {
 	first, second := in.send(o), in.send(o)
 	in.awaitLine("start of duplicate")
 	// By the time that another run has given up on its turn, both copies are waiting.
-	equal(t, in.send(order("other", "true")).answer().Kind, agent.Busy)
+	equal(t, in.send(order("other", "true")).answer().Kind, job.Busy)
 	in.sh(release)
 	want := first.output()
 	equal(t, len(want), 36)
@@ -70,7 +70,7 @@ func restartOfTheSSMAgent(t *testing.T, in existing) {
 func noShutdownAndNoHook(t *testing.T, in existing) {
 	running := in.send(order("watched", untilReleased+"echo a"+out))
 	in.awaitLine("start of watched")
-	equal(t, in.changes(), agent.OutputFile)
+	equal(t, in.changes(), job.OutputFile)
 	in.sh(release)
 	equal(t, running.output(), "a")
 	equal(t, in.changes(), "")
@@ -93,8 +93,8 @@ timeout 999 sleep 903 & (sleep 904 &); set -m; sleep 905 & sleep 906`)
 	equal(t, in.sh(sleepers), "901 902")
 	equal(t, in.changes(), "/run/systemd/transient/daemon.service")
 
-	equal(t, in.send(as(agent.Join, o)).answer().Kind, agent.Lost)
-	equal(t, in.send(o).answer().Kind, agent.Lost)
+	equal(t, in.send(as(job.Join, o)).answer().Kind, job.Lost)
+	equal(t, in.send(o).answer().Kind, job.Lost)
 	equal(t, in.starts(o), 1)
 	in.sh("pkill -9 -fx 'sleep 90[12]'") // or the reboot would wait for the one that ignores TERM
 }
@@ -109,22 +109,22 @@ func goesDown(t *testing.T, in existing, name, command string) {
 	in.awaitBoot(boots + 1)
 	equal(t, in.sh("pgrep -a commandrunner; ls /run/systemd/shutdown"), "")
 
-	equal(t, in.send(cut).answer().Kind, agent.Lost) // as an SSM Agent that has lost its worker may
-	equal(t, in.send(as(agent.Join, cut)).answer().Kind, agent.Lost)
+	equal(t, in.send(cut).answer().Kind, job.Lost) // as an SSM Agent that has lost its worker may
+	equal(t, in.send(as(job.Join, cut)).answer().Kind, job.Lost)
 	equal(t, in.send(finished).output(), want)
-	equal(t, in.send(as(agent.Join, finished)).output(), want)
+	equal(t, in.send(as(job.Join, finished)).output(), want)
 	equal(t, []int{in.starts(finished), in.starts(cut)}, []int{1, 1})
-	equal(t, in.sh("ls "+agent.OutputFile+" 2>/dev/null"), "")
+	equal(t, in.sh("ls "+job.OutputFile+" 2>/dev/null"), "")
 	equal(t, in.send(order("after-"+name, "echo a"+out)).output(), "a")
 }
 
 func forget(t *testing.T, in existing) {
 	o := order("forgotten", "echo a"+out)
 	equal(t, in.send(o).output(), "a")
-	equal(t, in.send(as(agent.Forget, o)).answer().Kind, agent.Forgotten)
-	equal(t, in.send(o).answer().Kind, agent.Forgotten)
+	equal(t, in.send(as(job.Forget, o)).answer().Kind, job.Forgotten)
+	equal(t, in.send(o).answer().Kind, job.Forgotten)
 	equal(t, in.starts(o), 1)
-	equal(t, strings.Fields(in.sh("ls "+agent.ResultsOf(o.Resource))), []string{o.Token})
+	equal(t, strings.Fields(in.sh("ls "+job.ResultsOf(o.Resource))), []string{o.Token})
 	equal(t, in.changes(), "")
 	equal(t, in.boots(), 3)
 }

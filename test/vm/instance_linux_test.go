@@ -13,12 +13,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/example/commandrunner/internal/agent"
-	"github.com/example/commandrunner/internal/agent/agenttest"
+	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 )
 
 // query makes a handle's URL as long as it may be.
-var query = "X-Amz-Signature=%2F" + strings.Repeat("x", agent.MaxURL-len(origin+"/started?X-Amz-Signature=%2F"))
+var query = "X-Amz-Signature=%2F" + strings.Repeat("x", job.MaxURL-len(origin+"/started?X-Amz-Signature=%2F"))
 
 // snapshotDir holds a machine that has booted as far as its user data.
 var snapshotDir string
@@ -72,16 +72,16 @@ type instance struct {
 	t *testing.T
 }
 
-func job(command string) agent.Job {
-	return agent.Job{ID: "k3x9", Action: "Create", Region: "eu-west-1", Command: command, Timeout: 10 * time.Minute}
+func newJob(command string) job.Job {
+	return job.Job{ID: "k3x9", Action: "Create", Region: "eu-west-1", Command: command, Timeout: 10 * time.Minute}
 }
 
-func run(t *testing.T, j agent.Job) *instance {
+func run(t *testing.T, j job.Job) *instance {
 	t.Helper()
 	return launch{}.run(t, j)
 }
 
-func (l launch) run(t *testing.T, j agent.Job) *instance {
+func (l launch) run(t *testing.T, j job.Job) *instance {
 	t.Helper()
 	data, err := j.UserData()
 	if err != nil {
@@ -151,11 +151,11 @@ func (in *instance) sh(commands string) string {
 }
 
 // report waits for all of a success's signals, or for a failure's.
-func (in *instance) report() []agenttest.Signal {
+func (in *instance) report() []job.Signal {
 	in.t.Helper()
 	in.must(in.await("it reports", func() bool {
 		results := in.soFar().results
-		return len(results) >= agent.Signals || len(results) > 0 && results[0].Status == "FAILURE"
+		return len(results) >= job.Signals || len(results) > 0 && results[0].Status == "FAILURE"
 	}))
 	return in.soFar().results
 }
@@ -163,17 +163,17 @@ func (in *instance) report() []agenttest.Signal {
 func (in *instance) output() string {
 	in.t.Helper()
 	signals := in.report()
-	result, err := agent.DecodeResult(agenttest.Data(signals))
-	if err != nil || len(signals) != agent.Signals {
+	result, err := job.DecodeResult(jobtest.Data(signals))
+	if err != nil || len(signals) != job.Signals {
 		in.t.Fatalf("%v: %+v", err, signals)
 	}
 	return result.Output
 }
 
-func (in *instance) failure() agent.Failure {
+func (in *instance) failure() job.Failure {
 	in.t.Helper()
 	signals := in.report()
-	failure, ok := agent.ParseFailure(signals[0].Reason)
+	failure, ok := job.ParseFailure(signals[0].Reason)
 	if !ok {
 		in.t.Fatalf("no failure, but %+v", signals)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/example/commandrunner/internal/agent/agenttest"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // secretValue is what every parameter holds.
@@ -24,7 +24,7 @@ type server struct {
 
 // heard is what a machine has sent.
 type heard struct {
-	started, results []agenttest.Signal
+	started, results []job.Signal
 	log              []string
 	logAtReport      int // how many events had come before the first result
 	refused          []string
@@ -54,7 +54,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) signal(r *http.Request, body []byte) (status int) {
-	var signal agenttest.Signal
+	var signal job.Signal
 	switch {
 	case s.noRoute:
 		return http.StatusServiceUnavailable

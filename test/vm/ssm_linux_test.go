@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
 //go:embed testdata/ssm_agent.py
@@ -38,7 +38,7 @@ type existing struct{ *instance }
 // invocation is one delivery of an order.
 type invocation struct {
 	in     existing
-	order  agent.Order
+	order  job.Order
 	folder string
 }
 
@@ -78,20 +78,20 @@ func (in existing) awaitBoot(number int) {
 func (in existing) changes() string {
 	in.t.Helper()
 	return in.sh(`find / /run/systemd/{shutdown,system,transient} -xdev \( -path /var/log -o -path /var/lib/ssm -o -path ` +
-		strings.TrimSuffix(agent.Folder, "/") + ` \) -prune -o ! -type d -cnewer /run/booted -print 2>&1 | sort`)
+		strings.TrimSuffix(job.Folder, "/") + ` \) -prune -o ! -type d -cnewer /run/booted -print 2>&1 | sort`)
 }
 
 // order gives a job for a resource of its own. Each start of its command shows on the console, which outlasts a crash.
-func order(name, command string) agent.Order {
-	j := job("echo 'start of " + name + ".' >/dev/console\n" + command)
-	return agent.Order{Kind: agent.Run, Resource: name, Token: name + "-1", Job: j, Deadline: time.Now().Add(24 * time.Hour)}
+func order(name, command string) job.Order {
+	j := newJob("echo 'start of " + name + ".' >/dev/console\n" + command)
+	return job.Order{Kind: job.Run, Resource: name, Token: name + "-1", Job: j, Deadline: time.Now().Add(24 * time.Hour)}
 }
 
-func as(kind agent.OrderKind, o agent.Order) agent.Order {
-	return agent.Order{Kind: kind, Resource: o.Resource, Token: o.Token}
+func as(kind job.OrderKind, o job.Order) job.Order {
+	return job.Order{Kind: kind, Resource: o.Resource, Token: o.Token}
 }
 
-func (in existing) starts(o agent.Order) int {
+func (in existing) starts(o job.Order) int {
 	return strings.Count(in.console(), "start of "+o.Resource+".")
 }
 
@@ -101,7 +101,7 @@ func (in existing) awaitLine(words string) {
 	in.must(in.await("it says "+words, func() bool { return strings.Contains(in.console(), words) }))
 }
 
-func (in existing) send(o agent.Order) invocation {
+func (in existing) send(o job.Order) invocation {
 	in.t.Helper()
 	script, err := o.Script()
 	in.must(err)
@@ -127,12 +127,12 @@ func (i invocation) exit() (e exit) {
 }
 
 // answer also checks the script's exit code, since the SSM Agent acts on any but 0 and 1.
-func (i invocation) answer() agent.Answer {
+func (i invocation) answer() job.Answer {
 	i.in.t.Helper()
 	e := i.exit()
-	answer, ok := agent.ParseAnswer(e.Stdout, i.order.Token)
+	answer, ok := job.ParseAnswer(e.Stdout, i.order.Token)
 	code := 1
-	if answer.Kind == agent.Succeeded || answer.Kind == agent.Forgotten {
+	if answer.Kind == job.Succeeded || answer.Kind == job.Forgotten {
 		code = 0
 	}
 	if !ok || e.Code != code || e.Stderr != "" {
@@ -145,7 +145,7 @@ func (i invocation) output() string {
 	i.in.t.Helper()
 	answer := i.answer()
 	result, err := answer.Result()
-	if answer.Kind != agent.Succeeded || err != nil {
+	if answer.Kind != job.Succeeded || err != nil {
 		i.in.t.Fatalf("%v: %+v", err, answer)
 	}
 	return result.Output

@@ -5,13 +5,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // restartsOnce checks that a command which takes its machine down fails, runs once, and leaves no machine behind.
 func restartsOnce(t *testing.T, command string) {
 	t.Helper()
-	in := run(t, job(command))
+	in := run(t, newJob(command))
 	if failure := in.failure(); !failure.Restarted() || !failure.Unknown() {
 		t.Errorf("got %+v", failure)
 	}
@@ -19,8 +19,8 @@ func restartsOnce(t *testing.T, command string) {
 		_, nextBoot, _ := strings.Cut(in.console(), "running 'init-local'")
 		return strings.Contains(nextBoot, "finished at")
 	}))
-	equal(t, strings.Count(in.console(), agent.CommandStarts), 1)
-	in.endsItself(agent.Linger)
+	equal(t, strings.Count(in.console(), job.CommandStarts), 1)
+	in.endsItself(job.Linger)
 }
 
 func TestRebootInTheMiddle(t *testing.T) { restartsOnce(t, "reboot; sleep 300") }
@@ -36,42 +36,42 @@ func TestRebootAfterCloudInitForgets(t *testing.T) {
 }
 
 func TestRestartOfCloudFinalIsNoReboot(t *testing.T) {
-	in := run(t, job("systemctl restart cloud-final; systemctl is-active cloud-final"+out))
+	in := run(t, newJob("systemctl restart cloud-final; systemctl is-active cloud-final"+out))
 	equal(t, in.output(), "active")
-	in.endsItself(agent.Linger)
-	equal(t, len(in.soFar().results), agent.Signals)
+	in.endsItself(job.Linger)
+	equal(t, len(in.soFar().results), job.Signals)
 }
 
 func TestKillingByName(t *testing.T) {
-	j := job("pkill -9 -f python; killall -9 python3 sleep tee 2>/dev/null; rm -rf /tmp/* /var/lib/cloud/*; echo tidy; tail -f /dev/null")
+	j := newJob("pkill -9 -f python; killall -9 python3 sleep tee 2>/dev/null; rm -rf /tmp/* /var/lib/cloud/*; echo tidy; tail -f /dev/null")
 	j.Timeout = 10 * time.Second
 	in := run(t, j)
-	equal(t, in.failure(), agent.Failure{Kind: agent.TimedOut, ExitCode: 143, Attempts: 1, Tail: "tidy"})
-	in.endsItself(agent.Linger)
+	equal(t, in.failure(), job.Failure{Kind: job.TimedOut, ExitCode: 143, Attempts: 1, Tail: "tidy"})
+	in.endsItself(job.Linger)
 }
 
 // In these two the agent keeps the time itself, by a clock that can't be moved, so they take five minutes.
 
 func TestFullRun(t *testing.T) {
-	in := run(t, job("cat /dev/zero >/run/fill; echo a"+out))
+	in := run(t, newJob("cat /dev/zero >/run/fill; echo a"+out))
 	equal(t, in.output(), "a")
 	in.awaitPowerOff()
 }
 
 func TestEmptiedRun(t *testing.T) {
-	in := run(t, job("rm -rf /run/*; echo a"+out))
+	in := run(t, newJob("rm -rf /run/*; echo a"+out))
 	equal(t, in.output(), "a")
 	in.awaitPowerOff()
 }
 
 func TestCloudInitsOwnPython(t *testing.T) {
-	equal(t, launch{prepare: "rm /usr/bin/python3"}.run(t, job("echo a"+out)).output(), "a")
+	equal(t, launch{prepare: "rm /usr/bin/python3"}.run(t, newJob("echo a"+out)).output(), "a")
 }
 
 func TestNoPython(t *testing.T) {
-	in := launch{prepare: "chmod -x /usr/bin/python3"}.run(t, job("true"))
+	in := launch{prepare: "chmod -x /usr/bin/python3"}.run(t, newJob("true"))
 	in.must(in.await("it says why", func() bool { return strings.Contains(in.console(), "finished at") }))
-	if words := agent.LastWords(in.console()); !agent.LacksPython(words) {
+	if words := job.LastWords(in.console()); !job.LacksPython(words) {
 		t.Errorf("its last words are %q", words)
 	}
 	in.endsItself(9 * time.Minute)

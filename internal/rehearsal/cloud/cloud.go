@@ -6,10 +6,11 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/rehearsal/sim"
 )
 
@@ -40,6 +41,9 @@ type Options struct {
 	// so that the policy simulator denies it on "*".
 	Scoped bool
 
+	// Untagged takes the provider's tag off the execution role.
+	Untagged bool
+
 	Faults Faults
 	// CapacityFailures is the number of launches still to fail for lack of capacity.
 	CapacityFailures int
@@ -54,8 +58,8 @@ type Options struct {
 	Script Script
 	// Machine, if set, runs each instance's user data.
 	Machine Machine
-	// HandleOrigin, if set, is the scheme and host of wait condition handles in place of S3's.
-	HandleOrigin string
+	// Origin, if set, is the scheme and host of presigned URLs in place of S3's.
+	Origin string
 	// Shell, if set, runs each script that Run Command delivers, in place of PlayOrder.
 	Shell Shell
 	// These, if set, hear of each instance launched, each call of SendCommand, and each command that starts.
@@ -93,6 +97,7 @@ type Cloud struct {
 	commands   map[string]*Command
 	handles    sync.Map // *handle by request URI; real machines read it from their own goroutines
 	parameters map[string]*parameterSlot
+	buckets    map[string]*Bucket
 	inventory
 }
 
@@ -100,7 +105,7 @@ type Cloud struct {
 func New(clock *sim.Clock, options Options) *Cloud {
 	options.Region = cmp.Or(options.Region, DefaultRegion)
 	c := &Cloud{
-		Options: options, Clock: clock, Partition: PartitionOf(options.Region),
+		Options: options, Clock: clock, Partition: awsapi.Partition(options.Region),
 		Calls:      map[string]int{},
 		random:     rand.New(rand.NewPCG(options.Seed, 0)),
 		refusals:   map[[2]string]int{},
@@ -109,21 +114,10 @@ func New(clock *sim.Clock, options Options) *Cloud {
 		servers:    map[string]*Server{},
 		commands:   map[string]*Command{},
 		parameters: map[string]*parameterSlot{},
+		buckets:    map[string]*Bucket{},
 	}
 	c.furnish()
 	return c
-}
-
-// PartitionOf returns the partition that a region is in.
-func PartitionOf(region string) string {
-	switch {
-	case strings.HasPrefix(region, "cn-"):
-		return "aws-cn"
-	case strings.HasPrefix(region, "us-gov-"):
-		return "aws-us-gov"
-	default:
-		return "aws"
-	}
 }
 
 // ARN returns the ARN of something in the account.
@@ -143,7 +137,7 @@ func (c *Cloud) CallCount() (total int) {
 	return total
 }
 
-// Leftovers describes the stacks, instances, groups, parameters and scripted results that handlers made and that still exist.
+// Leftovers describes the stacks, instances, groups, parameters, jobs and scripted results that handlers made and that still exist.
 func (c *Cloud) Leftovers() []string {
 	left := []string{}
 	for _, s := range c.Stacks {
@@ -157,7 +151,7 @@ func (c *Cloud) Leftovers() []string {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.servers)) {
-		for _, resource := range c.servers[id].results() {
+		for _, resource := range slices.Sorted(maps.Keys(c.servers[id].disk.results)) {
 			if c.servers[id].State == Running {
 				left = append(left, fmt.Sprintf("result of %s on %s", resource, id))
 			}
@@ -171,6 +165,11 @@ func (c *Cloud) Leftovers() []string {
 	for _, p := range c.Parameters() {
 		if !p.seeded {
 			left = append(left, "parameter "+p.Name)
+		}
+	}
+	for _, b := range c.Buckets() {
+		for _, object := range b.Objects(bucket.JobsPrefix) {
+			left = append(left, "job "+object.Key)
 		}
 	}
 	return left

@@ -15,7 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
 const (
@@ -110,7 +110,7 @@ func (c *Cloud) sendCommand(call *Call, in *ssm.SendCommandInput) (*ssm.SendComm
 		m.Again = deliveryTime
 	}
 	c.Commands, c.commands[m.ID] = append(c.Commands, m), m
-	if kind, token := agent.ParseOrderComment(m.Comment); kind == agent.Run {
+	if kind, token := job.ParseOrderComment(m.Comment); kind == job.Run {
 		c.launches = append(c.launches, commandLaunch{m, token})
 	}
 	if c.OnCommand != nil {

@@ -29,7 +29,10 @@
 //   - Reads are consistent, unless a Hook asks for a stale one. A deleted parameter's name is free at once.
 //     A parameter that is added has one value for all its versions. A path is listed in order of name, which AWS doesn't promise.
 //   - Any instance id with 17 hexadecimal digits is well formed. EC2 calls some of those malformed.
-//   - A permission is an action's name. There are no resources, conditions, boundaries or SCPs.
+//   - A permission is an action's name. There are no resources, conditions, boundaries or SCPs, but for the Deny
+//     statements of a bucket's policy.
+//   - A presigned URL is held to its method, expiry and session token, but its signature is not checked. A real S3 server
+//     does that, in test/s3. An object expires as soon as a rule allows, where AWS may take days longer.
 //   - A child stack's instance and group need only the permissions listed in resources.go,
 //     which are fewer than their types' schemas list. Credentials never expire.
 //   - Child stacks can't be updated, and are always created with OnFailure=DO_NOTHING. DeleteStack

@@ -23,6 +23,8 @@ func Throttled(action string) error {
 	switch serviceOf(action) {
 	case "ec2":
 		return Error(http.StatusServiceUnavailable, "RequestLimitExceeded", "Request limit exceeded.")
+	case "s3":
+		return Error(http.StatusServiceUnavailable, "SlowDown", "Please reduce your request rate.")
 	case "ssm":
 		return refuse("ThrottlingException", "Rate exceeded")
 	default:
@@ -32,7 +34,7 @@ func Throttled(action string) error {
 
 // Unavailable returns the error with which the service of an action reports trouble of its own.
 func Unavailable(action string) error {
-	codes := map[string]string{"ec2": "InternalError", "ssm": "InternalServerError", "iam": "ServiceFailure"}
+	codes := map[string]string{"ec2": "InternalError", "s3": "InternalError", "ssm": "InternalServerError", "iam": "ServiceFailure"}
 	code, ok := codes[serviceOf(action)]
 	if !ok {
 		code = "InternalFailure"

@@ -29,6 +29,8 @@ type Faults struct {
 	AgentOffline bool
 	// DeliverTwice has Run Command deliver every command twice.
 	DeliverTwice bool
+	// BucketBlocked gives every subnet an S3 endpoint whose policy leaves the provider's bucket out.
+	BucketBlocked bool
 }
 
 func (f *Faults) switches() map[string]*bool {
@@ -36,6 +38,7 @@ func (f *Faults) switches() map[string]*bool {
 		"no-default-vpc": &f.NoDefaultVPC, "no-route": &f.NoRoute, "no-capacity": &f.NoCapacity,
 		"instance-dies": &f.InstanceDies, "throttle": &f.Throttle, "stuck-delete": &f.StuckDelete,
 		"free-plan": &f.FreePlan, "vcpu-quota": &f.VCPUQuota, "agent-offline": &f.AgentOffline, "deliver-twice": &f.DeliverTwice,
+		"bucket-blocked": &f.BucketBlocked,
 	}
 }
 

@@ -63,3 +63,14 @@ func (c *Cloud) describeProfile(p Profile) types.InstanceProfile {
 
 // HasRole reports whether there is a role or an instance profile of that name.
 func (c *Cloud) HasRole(name string) bool { return c.roles[name] || c.profiles[name].Name != "" }
+
+func (c *Cloud) listRoleTags(call *Call, in *iam.ListRoleTagsInput) (*iam.ListRoleTagsOutput, error) {
+	if *in.RoleName != ExecutionRole {
+		return nil, noSuchEntity("The role with name %s cannot be found.", *in.RoleName)
+	}
+	out := &iam.ListRoleTagsOutput{}
+	for _, key := range slices.Sorted(maps.Keys(call.Tags)) {
+		out.Tags = append(out.Tags, types.Tag{Key: &key, Value: new(call.Tags[key])})
+	}
+	return out, nil
+}

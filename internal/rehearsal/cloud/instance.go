@@ -42,6 +42,8 @@ type Instance struct {
 	UserData          string // not in base64
 	Tags, DiskTags    map[string]string
 	DiskSize          int
+	// Agent is the digest of the agent that the instance has downloaded, if any.
+	Agent string
 
 	Public, Encrypted, IMDSv2, TerminatesOnShutdown bool
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner/childstack"
 )
 
@@ -31,8 +31,8 @@ func (m commandLaunch) Resource() string { return m.Owner }
 
 func (m commandLaunch) Outcome() (over bool, failure string) {
 	calledOff := slices.ContainsFunc(m.Server.cloud.Commands, func(other *Command) bool {
-		kind, token := agent.ParseOrderComment(other.Comment)
-		return token == m.token && (kind == agent.Stop || kind == agent.Forget)
+		kind, token := job.ParseOrderComment(other.Comment)
+		return token == m.token && (kind == job.Stop || kind == job.Forget)
 	})
 	switch {
 	case m.Ended():
@@ -46,24 +46,22 @@ func (m commandLaunch) Outcome() (over bool, failure string) {
 // FailureOfOrder is the failure of a Launch, from the invocation of an order to run that has ended.
 // calledOff says that a handler has since sent an order to end the run.
 func FailureOfOrder(status, stdout, token string, calledOff bool) string {
-	switch answer, _ := agent.ParseAnswer(stdout, token); {
-	case answer.Kind == agent.Failed:
-		return answer.Text
-	case answer.Kind == agent.Broken:
-		return "The agent could not do its work: " + answer.Text
-	case answer.Kind == agent.Succeeded:
+	switch answer, _ := job.ParseAnswer(stdout, token); {
+	case answer.Kind == job.Succeeded:
 		return failureOfResult(answer.Result())
+	case answer.Text != "":
+		return answer.Text
 	case calledOff:
 		return ""
-	case answer.Kind == agent.Unstarted:
+	case answer.Kind == job.Unstarted:
 		return "The command waited an hour for its turn, and did not start."
 	}
 	return "The command gave no result, as after a reboot or a cancel. Its status in Run Command is " + status + "."
 }
 
 // failureOfResult finds an output that the instance has sent as a success, and that no handler would take.
-func failureOfResult(_ agent.Result, err error) string {
-	if errors.Is(err, agent.ErrNotText) {
+func failureOfResult(_ job.Result, err error) string {
+	if errors.Is(err, job.ErrNotText) {
 		return "The command succeeded, but " + err.Error() + "."
 	}
 	return ""
@@ -79,7 +77,7 @@ func (s stackLaunch) Outcome() (over bool, failure string) {
 		case event.LogicalID != "" && event.Status == "CREATE_FAILED":
 			return true, event.Reason
 		case event.LogicalID == "" && event.Status == "CREATE_COMPLETE":
-			return true, failureOfResult(agent.DecodeResult(s.outputs[childstack.ResultPart].Text))
+			return true, failureOfResult(job.DecodeResult(s.outputs[childstack.ResultPart].Text))
 		case event.LogicalID == "" && strings.HasPrefix(event.Status, "DELETE"):
 			return true, ""
 		}

@@ -28,6 +28,18 @@ func init() {
 	implement("iam:SimulatePrincipalPolicy", unlimited, (*Cloud).simulatePrincipalPolicy, "PolicySourceArn ActionNames ResourceArns ContextEntries")
 	implement("iam:GetInstanceProfile", unlimited, (*Cloud).getInstanceProfile, "InstanceProfileName")
 	implement("iam:ListInstanceProfilesForRole", unlimited, (*Cloud).listInstanceProfilesForRole, "RoleName")
+	implement("iam:ListRoleTags", unlimited, (*Cloud).listRoleTags, "RoleName")
+
+	const inBucket = "Bucket ExpectedBucketOwner "
+	implement("s3:CreateBucket", unlimited, (*Cloud).createBucket, "Bucket BucketNamespace CreateBucketConfiguration")
+	implement("s3:DeleteBucket", unlimited, (*Cloud).deleteBucket, inBucket)
+	implement("s3:GetBucketPolicy", unlimited, (*Cloud).getBucketPolicy, inBucket)
+	implement("s3:PutBucketPolicy", unlimited, (*Cloud).putBucketPolicy, inBucket+"Policy")
+	implement("s3:PutLifecycleConfiguration", unlimited, (*Cloud).putLifecycle, inBucket+"LifecycleConfiguration")
+	implement("s3:ListBucket", unlimited, (*Cloud).listObjects, inBucket+"Prefix")
+	implement("s3:PutObject", unlimited, (*Cloud).putObject, inBucket+"Key Body ServerSideEncryption")
+	implement("s3:GetObject", unlimited, (*Cloud).getObject, inBucket+"Key")
+	implement("s3:DeleteObject", unlimited, (*Cloud).deleteObject, inBucket+"Key")
 
 	implement("ec2:DescribeSubnets", unlimited, (*Cloud).describeSubnets, "SubnetIds Filters")
 	implement("ec2:DescribeSecurityGroupVpcAssociations", unlimited, (*Cloud).describeGroupAssociations, "Filters")
@@ -54,7 +66,7 @@ func init() {
 	implement("ssm:ListCommands", commandReads, (*Cloud).listCommands, "InstanceId Filters NextToken")
 	implement("ssm:GetConnectionStatus", commandReads, (*Cloud).getConnectionStatus, "Target")
 
-	implement("cloudformation:CreateStack", stackWrites, (*Cloud).createStack, "StackName TemplateBody OnFailure Tags NotificationARNs ClientRequestToken DisableValidation")
+	implement("cloudformation:CreateStack", stackWrites, (*Cloud).createStack, "StackName TemplateBody Parameters OnFailure Tags NotificationARNs ClientRequestToken DisableValidation")
 	implement("cloudformation:DeleteStack", stackWrites, (*Cloud).deleteStack, "StackName RetainResources")
 	implement("cloudformation:DescribeStacks", stackReads, (*Cloud).describeStacks, "StackName")
 	implement("cloudformation:DescribeStackResources", stackReads, (*Cloud).describeStackResources, "StackName")

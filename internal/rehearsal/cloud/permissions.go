@@ -21,6 +21,8 @@ func (c *Cloud) allows(handler, action string) bool {
 	return !denied && slices.Contains(c.Permissions[handler], action)
 }
 
+const callerID = "AROAEXAMPLEROLEID:" + requestID
+
 func (c *Cloud) callerARN() string {
 	return c.ARN("sts", "assumed-role/"+ExecutionRole+"/"+requestID)
 }
@@ -44,5 +46,5 @@ func (s *Session) need(actions ...string) error {
 }
 
 func (c *Cloud) getCallerIdentity(*Call, *sts.GetCallerIdentityInput) (*sts.GetCallerIdentityOutput, error) {
-	return &sts.GetCallerIdentityOutput{Account: new(AccountID), Arn: new(c.callerARN()), UserId: new("AROAEXAMPLEROLEID:" + requestID)}, nil
+	return &sts.GetCallerIdentityOutput{Account: new(AccountID), Arn: new(c.callerARN()), UserId: new(callerID)}, nil
 }

@@ -2,26 +2,23 @@ package cloud
 
 import (
 	"context"
-	"slices"
-	"strconv"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
-	"github.com/example/commandrunner/internal/agent/agenttest"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // Script stands in for the agent. It is asked once for each instance that gets as far as its command.
-type Script func(job agent.Job) Outcome
+type Script func(j job.Job) Outcome
 
 // Outcome is what a scripted command does. As on a real instance, one that takes longer
 // than the job's Timeout, or ends with a code that is not among its SuccessCodes, fails.
 type Outcome struct {
 	Takes  time.Duration
-	Result agent.Result
+	Result job.Result
 	// Failure, if set, is reported in place of Result.
-	Failure *agent.Failure
-	// Signals, if set, are sent as they are in place of either.
-	Signals []agenttest.Signal
+	Failure *job.Failure
+	// Signals, if set, are sent as they are in place of either, by a new instance.
+	Signals []job.Signal
 	// Dies ends a new instance, or reboots an existing one, once the command has taken its time. Silent leaves it up, saying nothing.
 	Dies, Silent bool
 	// Console is a line for the instance's console.
@@ -35,7 +32,7 @@ type Run struct {
 	Command *Command
 	// Owner is the logical id of the resource whose handler started it.
 	Owner   string
-	Job     agent.Job
+	Job     job.Job
 	Started time.Time
 
 	// These are known of scripted commands alone.
@@ -44,14 +41,9 @@ type Run struct {
 	Finished, Succeeded bool
 }
 
-// StartCommand records that the instance's command has started.
-func (i *Instance) StartCommand() {
-	job, _, _, _ := agenttest.ParseUserData(i.UserData) // the zero Job if it isn't the agent's
-	i.startRun(job)
-}
-
-func (i *Instance) startRun(job agent.Job) *Run {
-	return i.cloud.startRun(&Run{Instance: i, Owner: i.Stack.Owner, Job: job})
+// StartRun records that the instance's command has started.
+func (i *Instance) StartRun(j job.Job) *Run {
+	return i.cloud.startRun(&Run{Instance: i, Owner: i.Stack.Owner, Job: j})
 }
 
 func (c *Cloud) startRun(run *Run) *Run {
@@ -65,37 +57,74 @@ func (c *Cloud) startRun(run *Run) *Run {
 	return run
 }
 
-// Play does what the agent does, with the Script in place of the command.
+// Play does what the stub and the agent do, with the Script in place of the command.
 func (i *Instance) Play(ctx context.Context) {
-	clock := i.cloud.Clock
-	job, startedURL, resultURL, err := agenttest.ParseUserData(i.UserData)
+	c := i.cloud
+	data, err := job.ParseUserData(i.UserData)
 	if err != nil {
 		i.WriteConsole("cloud-init: " + err.Error())
 		return
 	}
-	i.ShutDownIn(job.ResultTimeout() + agent.Linger)
-	if !i.Signal(startedURL, agenttest.Started().Body()) {
-		if clock.Sleep(ctx, agent.StartDeadline-i.Uptime()) == nil {
-			i.WriteConsole("commandrunner: could not signal S3: <urlopen error timed out>")
-			i.ShutDownIn(agent.Linger)
-		}
+	if !i.Boot(ctx, data) {
 		return
 	}
-	signals := i.startRun(job).play(ctx)
-	for _, signal := range signals {
-		i.Signal(resultURL, signal.Body())
+	j, failure := c.fetchJob(ctx, data.Links)
+	if failure != nil {
+		i.giveUp(data, failure)
+		return
 	}
-	switch {
-	case len(signals) == 0:
-	case job.KeepOnFailure && signals[0].Status == "FAILURE":
-		i.ShutDownIn(agent.KeepFor)
-	default:
-		i.ShutDownIn(agent.Linger)
+	if !i.Signal(data.StartedURL, job.Started().Body()) {
+		return
+	}
+	c.deleteJob(ctx, data.Links)
+	if ctx.Err() != nil {
+		return
+	}
+	run := i.StartRun(j)
+	report := run.play(ctx)
+	if report == nil {
+		return
+	}
+	signals := report.Signals()
+	if run.Outcome.Signals != nil {
+		signals = run.Outcome.Signals
+	}
+	for _, signal := range signals {
+		i.Signal(data.ResultURL, signal.Body())
+	}
+	if report.Failure != nil {
+		i.ShutDownIn(data.AfterFailure)
+	} else {
+		i.ShutDownIn(job.Linger)
 	}
 }
 
-// play lets the command take its time, and returns what the instance then sends.
-func (r *Run) play(ctx context.Context) []agenttest.Signal {
+// Boot does what the stub does, and reports whether the instance then has the agent.
+func (i *Instance) Boot(ctx context.Context, data job.UserData) bool {
+	i.ShutDownIn(data.Lifetime)
+	failure := &job.Failure{Kind: job.AgentUnavailable, Cause: job.Unreachable, Tail: job.HostOf(data.AMD64.URL) + ": curl: (28) Connection timed out"}
+	if i.ReachesS3() {
+		failure = i.InstallAgent(ctx, data.Links)
+	} else if i.cloud.Clock.Sleep(ctx, data.Patience) != nil {
+		return false
+	}
+	if failure != nil {
+		i.giveUp(data, failure)
+	}
+	return failure == nil
+}
+
+// giveUp reports a hand-over that has failed.
+func (i *Instance) giveUp(data job.UserData, failure *job.Failure) {
+	i.WriteConsole(failure.Reason())
+	signal := job.Report{Failure: failure}.Signals()[0]
+	i.Signal(data.StartedURL, signal.Body())
+	i.Signal(data.ResultURL, signal.Body())
+	i.ShutDownIn(data.AfterFailure)
+}
+
+// play lets the command take its time, and returns what the instance then reports, if anything.
+func (r *Run) play(ctx context.Context) *job.Report {
 	i := r.Instance
 	r.Outcome = Outcome{Takes: time.Second}
 	if i.cloud.Script != nil {
@@ -117,30 +146,21 @@ func (r *Run) play(ctx context.Context) []agenttest.Signal {
 	}
 	failure := r.failure()
 	r.Finished, r.Succeeded = true, failure == nil || failure.Applied()
-	switch {
-	case r.Outcome.Silent:
+	if r.Outcome.Silent {
 		return nil
-	case r.Outcome.Signals != nil:
-		return r.Outcome.Signals
-	case failure != nil:
-		return []agenttest.Signal{agenttest.Failed(*failure)}
-	default:
-		return agenttest.Succeeded(r.Outcome.Result)
 	}
+	return &job.Report{Result: r.Outcome.Result, Failure: failure}
 }
 
-func (r *Run) failure() *agent.Failure {
-	code, accepted := r.Outcome.Result.ExitCode, r.Job.SuccessCodes
-	if len(accepted) == 0 {
-		accepted = []string{"0"}
-	}
+func (r *Run) failure() *job.Failure {
+	code := r.Outcome.Result.ExitCode
 	switch {
 	case r.Outcome.Takes > r.Job.Timeout:
-		return &agent.Failure{Kind: agent.TimedOut, Attempts: 1}
+		return &job.Failure{Kind: job.TimedOut, Attempts: 1}
 	case r.Outcome.Failure != nil:
 		return r.Outcome.Failure
-	case !slices.Contains(accepted, "*") && !slices.Contains(accepted, strconv.Itoa(code)):
-		return &agent.Failure{Kind: agent.Exited, ExitCode: code, Attempts: r.Job.Retries + 1}
+	case !r.Job.Succeeds(code):
+		return &job.Failure{Kind: job.Exited, ExitCode: code, Attempts: r.Job.Retries + 1}
 	}
 	return nil
 }

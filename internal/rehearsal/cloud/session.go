@@ -7,11 +7,14 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/middleware"
+
+	"github.com/example/commandrunner/internal/bucket"
 )
 
 // Session is the credentials of one invocation of a handler.
@@ -22,6 +25,10 @@ type Session struct {
 	Resource string
 	// Calls counts the calls made so far.
 	Calls int
+	// Account is the caller's, and Tags are those of its role. A test may change them, and have it call without TLS.
+	Account   string
+	Tags      map[string]string
+	PlainHTTP bool
 
 	cloud  *Cloud
 	ctx    context.Context
@@ -34,10 +41,24 @@ var ErrKilled = errors.New("the invocation was killed")
 
 // Begin opens the session of an invocation. Its context ends after limit, or with Kill or End.
 func (c *Cloud) Begin(handler, resource string, limit time.Duration) (context.Context, *Session) {
-	s := &Session{Handler: handler, Resource: resource, cloud: c}
+	s := c.session(handler, resource)
 	s.ctx, s.cancel = c.Clock.WithTimeout(context.Background(), limit)
 	return s.ctx, s
 }
+
+func (c *Cloud) session(handler, resource string) *Session {
+	s := &Session{Handler: handler, Resource: resource, Account: AccountID, cloud: c}
+	if !c.Untagged {
+		s.Tags = map[string]string{bucket.ProviderTag: "true"}
+	}
+	return s
+}
+
+// A session's access key ends in its handler's name, so that a URL which it has signed says whose permissions it has.
+const accessKeyStart = "ASIAEMBEDDED"
+
+// sessionToken is as long as one of AWS's.
+var sessionToken = strings.Repeat("IQoJb3JpZ2luX2VjE+/x", 60) + "=="
 
 // End closes the session.
 func (s *Session) End() { s.cancel() }
@@ -62,11 +83,15 @@ func (s *Session) Config() aws.Config {
 		result, err := s.call(ctx, in.Parameters)
 		return middleware.InitializeOutput{Result: result}, middleware.Metadata{}, err
 	})
+	credentials := func(context.Context) (aws.Credentials, error) {
+		return aws.Credentials{AccessKeyID: accessKeyStart + s.Handler, SecretAccessKey: "none", SessionToken: sessionToken}, nil
+	}
 	return aws.Config{
-		Region:      s.cloud.Region,
-		Credentials: aws.AnonymousCredentials{},
-		HTTPClient:  noNetwork{},
-		APIOptions:  []func(*middleware.Stack) error{func(stack *middleware.Stack) error { return stack.Initialize.Add(serve, middleware.After) }},
+		Region:       s.cloud.Region,
+		BaseEndpoint: optional(s.cloud.Origin),
+		Credentials:  aws.CredentialsProviderFunc(credentials),
+		HTTPClient:   noNetwork{},
+		APIOptions:   []func(*middleware.Stack) error{func(stack *middleware.Stack) error { return stack.Initialize.Add(serve, middleware.After) }},
 	}
 }
 

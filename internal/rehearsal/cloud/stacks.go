@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	maxTemplateBody = 51200
-	maxStacks       = 2000
-	maxTopics       = 5
+	maxTemplateBody   = 51200
+	maxParameterValue = 4096
+	maxStacks         = 2000
+	maxTopics         = 5
 )
 
 // Stack is a stack that a handler created.
@@ -217,8 +218,15 @@ func (s *Stack) read() (*template.Stack, error) {
 	if s.Description = parsed.Description; len(s.Description) > 1024 {
 		return nil, invalid("Template format error: 'Description' length is greater than 1024.")
 	}
+	parameters := map[string]string{}
+	for _, given := range s.request.Parameters {
+		if parameters[*given.ParameterKey] = *given.ParameterValue; len(*given.ParameterValue) > maxParameterValue {
+			return nil, invalid("Template format error: Parameter '%s' value is longer than %d bytes", *given.ParameterKey, maxParameterValue)
+		}
+	}
 	bound, err := parsed.Bind(template.Inputs{
-		StackName: s.Name, StackID: s.ID, AccountID: AccountID, Region: s.cloud.Region, Partition: s.cloud.Partition,
+		Parameters: parameters,
+		StackName:  s.Name, StackID: s.ID, AccountID: AccountID, Region: s.cloud.Region, Partition: s.cloud.Partition,
 		Attributes: func(resourceType string) map[string]template.Kind { return childAttributes[resourceType] },
 	})
 	if err != nil {

@@ -19,6 +19,9 @@ const (
 	registerTime    = 40 * time.Second       // from an existing instance's completion, or reboot, until its SSM Agent is there
 	reconnectEvery  = 5 * time.Second        // how often a command that waits looks for the SSM Agent
 
+	agentTransferTime = 100 * time.Millisecond // 5 MB at 50 MB/s, beyond the call's own time
+	agentUnpackTime   = 200 * time.Millisecond // its checksum, gzip, and a trial start
+
 	variation = 0.3 // the most that Options.Vary changes a time by
 )
 

@@ -35,7 +35,7 @@ type handle struct {
 
 func (s *Stack) createHandle(ctx context.Context, r *engine.Resource) error {
 	c := s.cloud
-	origin := cmp.Or(c.HandleOrigin, "https://cloudformation-waitcondition-"+c.Region+".s3.amazonaws.com")
+	origin := cmp.Or(c.Origin, "https://cloudformation-waitcondition-"+c.Region+".s3.amazonaws.com")
 	uri := fmt.Sprintf("/%s/%s?X-Amz-Algorithm=AWS4-HMAC-SHA256&X-Amz-Expires=%.0f&X-Amz-SignedHeaders=host&X-Amz-Security-Token=",
 		url.QueryEscape(s.ID), r.Name, handleLife.Seconds())
 	uri += c.noise(handleLength - len(origin) - len(uri))

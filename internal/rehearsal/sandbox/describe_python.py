@@ -4,7 +4,7 @@ import json
 import os
 import site
 import sys
-import urllib.request  # noqa: F401  It loads the libraries that the agent needs, so they are in the memory map.
+import urllib.request  # noqa: F401  It loads the libraries that programs mostly need, so they are in the memory map.
 import zlib  # noqa: F401
 
 # A package's libraries are found through links all over these.

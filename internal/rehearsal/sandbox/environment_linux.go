@@ -21,7 +21,7 @@ func environment(o order, l layout) []string {
 		name, value, _ := strings.Cut(pair, "=")
 		env[name] = value
 	}
-	// Whatever is passed in, the stand-ins come first and signals take no proxy.
+	// Whatever is passed in, the stand-ins come first and the agent takes no proxy.
 	env["PATH"] = joinSome(":", slices.Concat([]string{l.bin()}, o.Path, []string{env["PATH"]}, usualPath)...)
 	if env["http_proxy"]+env["all_proxy"]+env["ALL_PROXY"] != "" {
 		env["no_proxy"] = joinSome(",", env["no_proxy"], env["NO_PROXY"], "127.0.0.1")
@@ -37,6 +37,7 @@ func environment(o order, l layout) []string {
 	for name, value := range env {
 		pairs = append(pairs, name+"="+value)
 	}
+	slices.Sort(pairs)
 	return pairs
 }
 

@@ -11,15 +11,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
 // runJob runs a job under the real agent, and gives what its command printed.
-func runJob(t *testing.T, options sandbox.Options, job agent.Job) (log string) {
+func runJob(t *testing.T, options sandbox.Options, j job.Job) (log string) {
 	t.Helper()
-	job.Timeout = time.Minute
-	data, err := job.UserData()
+	j.Timeout = time.Minute
+	data, err := j.UserData()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,8 +54,8 @@ func stubsAreTheCommandsAlone(t *testing.T, options sandbox.Options) {
 	options.Secrets = map[string]string{"/s": "walnut"}
 	options.Stubs = map[string]string{"aws": "stub", "python3": "stub", "rm": "stub", "tool": filepath.Join(dir, "plain")}
 	for _, environment := range []map[string]string{nil, {"PATH": "/usr/bin:/bin"}} {
-		job := agent.Job{Command: "aws s3 ls; python3; env rm a; tool; echo ${#S}", Environment: environment, Secrets: map[string]string{"S": "/s"}}
-		if got := runJob(t, options, job); got != "stub of aws s3 ls\nstub of python3 \nstub of rm a\nplain\n6\n" {
+		j := job.Job{Command: "aws s3 ls; python3; env rm a; tool; echo ${#S}", Environment: environment, Secrets: map[string]string{"S": "/s"}}
+		if got := runJob(t, options, j); got != "stub of aws s3 ls\nstub of python3 \nstub of rm a\nplain\n6\n" {
 			t.Errorf("with %v, got %q", environment, got)
 		}
 	}
@@ -128,8 +128,8 @@ func TestTrace(t *testing.T) {
 		"#!/usr/bin/env bash":   "+ test -n '***'\n",
 		"#!/bin/sed 1d":         "test -n \"$S\"\n",
 	} {
-		job := agent.Job{Command: firstLine + "\ntest -n \"$S\"", Secrets: map[string]string{"S": "/s"}}
-		if got := runJob(t, options, job); got != want {
+		j := job.Job{Command: firstLine + "\ntest -n \"$S\"", Secrets: map[string]string{"S": "/s"}}
+		if got := runJob(t, options, j); got != want {
 			t.Errorf("under %q, got %q", firstLine, got)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -33,9 +32,9 @@ var describePython string
 // found remembers each search, since asking a version manager's shim takes longer than a machine's whole life.
 var found sync.Map
 
-func remembered(key string, search func() (hostTool, error)) (hostTool, error) {
-	result, _ := found.LoadOrStore(key, sync.OnceValues(search))
-	return result.(func() (hostTool, error))()
+func remembered(key string, search func() hostTool) hostTool {
+	result, _ := found.LoadOrStore(key, sync.OnceValue(search))
+	return result.(func() hostTool)()
 }
 
 // hostPath is the folders of this process's PATH, or the usual ones if it has none.
@@ -56,18 +55,19 @@ func programs(name string, folders []string) (paths []string) {
 	return paths
 }
 
-// findPython gives the interpreter behind the first python3 on the PATH that can run the agent.
-func findPython() (hostTool, error) {
-	return remembered("python3 "+strings.Join(hostPath(), ":"), func() (hostTool, error) {
-		problem := "there is none on the PATH"
+// findPython gives commands a python3, as an instance has one. Where the system's folders, which a machine sees
+// anyway, have none, that is the interpreter behind the first on the PATH that works. A machine can do without.
+func findPython() hostTool {
+	if programs("python3", usualPath) != nil {
+		return hostTool{}
+	}
+	return remembered("python3 "+strings.Join(hostPath(), ":"), func() hostTool {
 		for _, path := range programs("python3", hostPath()) {
-			tool, err := describe(".", path, "-IS")
-			if err == nil {
-				return tool, nil
+			if tool, err := describe(".", path, "-IS"); err == nil {
+				return tool
 			}
-			problem = path + " won't do: " + err.Error()
 		}
-		return hostTool{}, fmt.Errorf("%w: the agent needs python3, version 3.6 or later, and %s. Install it, or put it on the PATH", ErrUnavailable, problem)
+		return hostTool{}
 	})
 }
 
@@ -101,15 +101,14 @@ func findAWS(o Options) hostTool {
 		return hostTool{}
 	}
 	folders := slices.Concat(o.Path, hostPath(), usualPath)
-	tool, _ := remembered("aws "+strings.Join(folders, ":"), func() (hostTool, error) {
+	return remembered("aws "+strings.Join(folders, ":"), func() hostTool {
 		for _, path := range programs("aws", folders) {
 			if tool, err := describeAWS(path); err == nil {
-				return tool, nil
+				return tool
 			}
 		}
-		return hostTool{}, nil
+		return hostTool{}
 	})
-	return tool
 }
 
 func describeAWS(path string) (tool hostTool, err error) {

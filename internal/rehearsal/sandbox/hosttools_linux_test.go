@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -29,7 +29,7 @@ func TestPythonIsTakenFromThePath(t *testing.T) {
 	shims := privateFolder(t, map[string]string{"broken/python3": "#!/bin/sh\nexit 127", "shims/python3": "#!/bin/sh\nexec " + python + ` "$@"`})
 	for _, path := range []string{venv + "/bin", shims + "/broken:" + shims + "/shims"} {
 		t.Setenv("PATH", path)
-		if got := runJob(t, sandbox.Options{}, agent.Job{Command: "python3 -V"}); got != version+"\n" {
+		if got := runJob(t, sandbox.Options{}, job.Job{Command: "python3 -V"}); got != version+"\n" {
 			t.Errorf("with %s, got %q", path, got)
 		}
 	}

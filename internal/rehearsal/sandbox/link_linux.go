@@ -1,17 +1,19 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // Run and the supervisor talk over a socket, the link. Run sends an order. The
-// supervisor answers with two bytes, which carry any listeners for signals and for
-// the aws stand-in, and then with notices. When Run's side closes, the machine ends.
+// supervisor answers with a byte, which carries any listener for Origin,
+// and then with notices. When Run's side closes, the machine ends.
 // A Server goes on to send requests.
 
 // supervisorName is the argv[0] by which the re-executed binary knows its part.
@@ -19,7 +21,7 @@ const supervisorName = "commandrunner-sandbox"
 
 // The supervisor's descriptors. Its stdout is the console.
 const (
-	outputDescriptor = 3 // rehearsal.py writes to it
+	outputDescriptor = 3 // the agent echoes the command to it
 	linkDescriptor   = 4
 )
 
@@ -30,13 +32,15 @@ type order struct {
 	Listen      bool
 	Server      bool
 	Python, AWS hostTool
+	// Program is this one, on the host. Origin is where the machine really listens.
+	Program, Origin string
 	// HostRoot says that the host's user is root, whose private files the machine can't read where they are.
 	HostRoot bool
 }
 
 // newOrder checks a machine's options, and looks up on the host what the supervisor can't.
 func newOrder(m Machine) (o order, err error) {
-	o = order{Options: m.Options, UserData: m.UserData, Uptime: m.Uptime, Listen: m.Signals != nil, HostRoot: os.Geteuid() == 0}
+	o = order{Options: m.Options, UserData: m.UserData, Uptime: m.Uptime, Listen: m.AWS != nil, HostRoot: os.Geteuid() == 0}
 	if o.Mounts, err = checkMounts(m.Options); err != nil {
 		return o, err
 	}
@@ -44,8 +48,13 @@ func newOrder(m Machine) (o order, err error) {
 		return o, err
 	}
 	o.AWS = findAWS(m.Options)
-	o.Python, err = findPython()
+	o.Python = findPython()
+	o.Program, err = os.Executable()
 	return o, err
+}
+
+func (o order) withOrigin(script string) string {
+	return strings.ReplaceAll(script, Origin, cmp.Or(o.Origin, Origin))
 }
 
 func (o order) ownNetwork() bool { return !o.Network && !o.NoSandbox }
@@ -55,8 +64,6 @@ type request struct {
 	Script       int
 	Text         string
 	Now          time.Time
-	Secrets      map[string]string
-	NewSecrets   bool // gob can't tell an empty map from none
 	Kill, Reboot bool
 }
 

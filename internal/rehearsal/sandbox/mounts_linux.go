@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // needed are the folders that no Mount may cover, or the machine would not boot.
-var needed = []string{standInHome, cloudHome, agent.Folder, agent.ProcessLink, "/proc", "/dev/null", "/etc/passwd", "/usr/bin", "/usr/lib", "/bin", "/lib"}
+var needed = []string{standInHome, cloudHome, job.Folder, ownProgram, "/proc", "/dev/null", "/etc/passwd", "/usr/bin", "/usr/lib", "/bin", "/lib"}
 
 // within reports whether path is folder or lies below it.
 func within(path, folder string) bool {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -51,9 +51,9 @@ func TestNoSandboxRunsOneCommandAtATimeAndCleansUp(t *testing.T) {
 	if !insideSandbox(t) {
 		return
 	}
-	job := agent.Job{Timeout: time.Minute, Command: `ls /command-output.txt 2>/dev/null; echo a >/command-output.txt
+	j := job.Job{Timeout: time.Minute, Command: `ls /command-output.txt 2>/dev/null; echo a >/command-output.txt
 echo start >>/tmp/order; sleep .2; echo end >>/tmp/order; echo ran`}
-	data, err := job.UserData()
+	data, err := j.UserData()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +66,7 @@ echo start >>/tmp/order; sleep .2; echo end >>/tmp/order; echo ran`}
 			m.Signals = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
 			m.Output = func(text string) { seen.console += text }
 			err := sandbox.Run(t.Context(), m)
-			if got := strings.Replace(seen.console, agent.CommandStarts+"\n", "", 1); err != nil || got != "ran\n" || len(seen.shutdowns) != 2 {
+			if got := strings.Replace(seen.console, job.CommandStarts+"\n", "", 1); err != nil || got != "ran\n" || len(seen.shutdowns) != 2 {
 				t.Errorf("got %+v, %v", seen, err)
 			}
 		})
@@ -75,7 +75,7 @@ echo start >>/tmp/order; sleep .2; echo end >>/tmp/order; echo ran`}
 	if order, _ := os.ReadFile("/tmp/order"); string(order) != strings.Repeat("start\nend\n", 3) {
 		t.Errorf("the commands ran as %q", order)
 	}
-	for _, pattern := range []string{"/command-output.txt", "/run/*", agent.Folder, "/.rehearsal*", "/var/lib/cloud/scripts/per-boot/*"} {
+	for _, pattern := range []string{"/command-output.txt", "/run/*", job.Folder, "/.rehearsal*", "/var/lib/cloud/scripts/per-boot/*"} {
 		if left, _ := filepath.Glob(pattern); left != nil {
 			t.Errorf("left behind: %v", left)
 		}
@@ -111,7 +111,7 @@ func TestNoSandboxAgentNeverReachesTheRealShutdown(t *testing.T) {
 		return
 	}
 	options := sandbox.Options{NoSandbox: true, Env: []string{"PATH=" + os.Getenv("PATH")}}
-	if got := runJob(t, options, agent.Job{Command: "rm -r /.rehearsal-*/bin; echo removed"}); got != "removed\n" {
+	if got := runJob(t, options, job.Job{Command: "rm -r /.rehearsal-*/bin; echo removed"}); got != "removed\n" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -126,7 +126,7 @@ func TestNoSandboxServersKeepTheirOwnClaimsAndCleanUp(t *testing.T) {
 	if !insideSandbox(t) {
 		return
 	}
-	order := agent.Order{Kind: agent.Run, Resource: "r", Token: "t", Deadline: time.Now().Add(time.Minute), Job: agent.Job{Timeout: time.Minute, Command: "echo x >>/tmp/starts"}}
+	order := job.Order{Kind: job.Run, Resource: "r", Token: "t", Deadline: time.Now().Add(time.Minute), Job: job.Job{Timeout: time.Minute, Command: "echo x >>/tmp/starts"}}
 	script, err := order.Script()
 	if err != nil {
 		t.Fatal(err)
@@ -151,7 +151,7 @@ func TestNoSandboxServersKeepTheirOwnClaimsAndCleanUp(t *testing.T) {
 	if starts, _ := os.ReadFile("/tmp/starts"); string(starts) != "x\nx\n" {
 		t.Errorf("the commands ran as %q", starts)
 	}
-	for _, pattern := range []string{"/command-output.txt", filepath.Clean(agent.Folder) + "*", "/.rehearsal*"} {
+	for _, pattern := range []string{"/command-output.txt", filepath.Clean(job.Folder) + "*", "/.rehearsal*"} {
 		if left, _ := filepath.Glob(pattern); left != nil {
 			t.Errorf("left behind: %v", left)
 		}

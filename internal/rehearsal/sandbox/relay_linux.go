@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // relay calls Events one at a time.
@@ -23,7 +23,7 @@ func (r *relay) console(from io.Reader) {
 	for {
 		line, err := lines.ReadSlice('\n') // an endless line comes in pieces
 		if text := string(line); text != "" {
-			r.tell(strings.HasPrefix(text, agent.CommandStarts), r.Console, text)
+			r.tell(strings.HasPrefix(text, job.CommandStarts), r.Console, text)
 		}
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return

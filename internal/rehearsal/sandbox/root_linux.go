@@ -114,7 +114,7 @@ func shownPaths(o order) (system, programs []Mount, err error) {
 			programs = append(programs, Mount{source, path})
 		}
 	}
-	return system, programs, nil
+	return system, append(programs, Mount{o.Program, ownProgram}), nil
 }
 
 func enterEmptyRoot(size int64) error {

@@ -56,7 +56,6 @@ type process struct {
 	orders  *gob.Encoder
 	console *os.File
 	output  *os.File
-	calls   net.Listener // for the aws stand-in
 }
 
 func startSupervisor(o Options) (*process, error) {
@@ -107,7 +106,7 @@ func (p *process) follow(m Machine, o order) error {
 	readers.Go(func() { events.console(p.console) })
 	readers.Go(func() { events.output(p.output) })
 
-	stopServing, err := p.boot(o, m.Signals)
+	stopServing, err := p.boot(o, m.AWS)
 	if err == nil {
 		defer stopServing()
 		err = p.notices(m.Options, func(n notice) {
@@ -129,23 +128,17 @@ func (p *process) follow(m Machine, o order) error {
 	return err
 }
 
-// boot sends the order, and serves signals on the listener that comes back.
-func (p *process) boot(o order, signals http.Handler) (stop func(), err error) {
+// boot sends the order, and serves the machine's requests on the listener that comes back.
+func (p *process) boot(o order, origin http.Handler) (stop func(), err error) {
 	p.orders = gob.NewEncoder(p.link)
 	if err := p.orders.Encode(o); err != nil {
 		return nil, fmt.Errorf("send the sandbox its order: %w", err)
 	}
 	listener, err := receiveListener(p.link)
-	if err == nil {
-		p.calls, err = receiveListener(p.link)
-	}
-	if p.calls != nil {
-		go o.serveCalls(p.calls)
-	}
 	if listener == nil {
 		return func() {}, err
 	}
-	server := &http.Server{Handler: signals, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	server := &http.Server{Handler: origin, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() { _ = server.Serve(listener) }() // it ends with Close
 	return func() { _ = server.Close() }, nil
 }
@@ -177,9 +170,6 @@ func (p *process) hangUp() { _ = p.link.CloseWrite() }
 func (p *process) close() {
 	if p.link != nil {
 		_ = p.link.Close()
-	}
-	if p.calls != nil {
-		_ = p.calls.Close()
 	}
 	closeAll(p.console, p.output)
 }

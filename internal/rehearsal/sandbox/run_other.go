@@ -22,3 +22,5 @@ func needsLinux() error {
 }
 
 func superviseIfAsked() {}
+
+func actAsAgentIfAsked() {}

@@ -1,6 +1,6 @@
 // Package sandbox runs an instance's user data on this computer, as cloud-init
-// would, where it can do no harm. It needs Linux with user namespaces and a
-// python3 on the PATH, but no root: a machine's first process is this same binary.
+// would, where it can do no harm. It needs Linux with user namespaces, but no root.
+// A machine's first process is this same binary, and so is its agent.
 //
 // A Server is such a machine that stays up, and runs scripts as the SSM Agent would.
 //
@@ -11,25 +11,23 @@
 //
 // It differs from an instance in that its programs are the host's, /usr can't
 // be written, every user has root's id, and no services run. It limits neither
-// memory nor processes. The agent gets one more part, rehearsal.py.
+// memory nor processes.
 package sandbox
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
-// Origin is how a handle's URL must start for a machine's requests to reach
-// Machine.Signals. Where machines share the host's network, each gets a free
-// port, which replaces this one in its user data.
+// Origin is how a URL must start for a machine's requests to reach Machine.AWS. Where
+// machines share the host's network, each gets a free port, which replaces this one in its scripts.
 const Origin = "http://" + signalAddress
 
 const signalAddress = "127.0.0.1:61443"
@@ -39,15 +37,9 @@ var ErrUnavailable = errors.New("commands can't be rehearsed here")
 
 // Options are what the machines of one rehearsal have in common.
 type Options struct {
-	// Secrets maps a reference to what it holds. A Secrets Manager ARN without
-	// a JSON key holds the whole secret; with one, that field.
-	Secrets map[string]string
-	// Object, if set, answers the agent's calls for a Source. It returns what writes
-	// the object, or nil if there is none. Both are called from other goroutines.
-	Object func(agent.SourceRef) func(io.Writer) error
-	// PutSecret, if set, takes what the agent stores for SecretOutputs, and reports whether that secret exists.
-	// It is called from other goroutines.
-	PutSecret func(arn, value string) bool
+	// Agent, if set, is the digest under which the machine has this program as its agent, so that its stub downloads
+	// none. That agent calls AWS at Origin with AgentKey, and tells Events what it does.
+	Agent, AgentKey string
 	// Network shares the host's network. The aws stand-in then passes the
 	// command's own calls on to a real CLI, if Path or the host's PATH has one.
 	Network bool
@@ -59,7 +51,7 @@ type Options struct {
 	// Path lists folders to search before the usual ones.
 	Path []string
 	// Stubs maps a program's name to a file of the host's. The command finds it
-	// first on its PATH. The agent's own calls don't see it.
+	// first on its PATH.
 	Stubs map[string]string
 	// Mounts are shown read-only, with all that the host's user may read in them.
 	// With NoSandbox, one is an error unless its Source is at its Target already.
@@ -102,10 +94,10 @@ type Machine struct {
 	Events
 	// UserData is the script to run, not in base64.
 	UserData string
-	// Signals serves the machine's requests to Origin. If nil, nothing listens there.
-	Signals http.Handler
+	// AWS serves the machine's requests to Origin. If nil, nothing listens there.
+	AWS http.Handler
 	// Uptime is how long the machine has been up when its user data starts. With
-	// agent.StartDeadline, the agent gives up at the first refused signal.
+	// job.StartDeadline, the agent gives up at the first refused signal.
 	Uptime time.Duration
 }
 
@@ -120,23 +112,25 @@ func Run(ctx context.Context, machine Machine) error {
 	return run(ctx, machine)
 }
 
-// Check reports whether machines can run here with these options, by starting Python in one.
+// Check reports whether machines can run here with these options, by starting the agent in one.
 func Check(ctx context.Context, options Options) error {
 	var console strings.Builder
+	options.Agent = "check"
 	err := Run(ctx, Machine{
-		Options: options, UserData: "#!/bin/bash\npython3 -ISc 'import zlib' && echo works\n",
+		Options: options, UserData: "#!/bin/bash\n" + job.AgentFile(options.Agent) + " agent check && echo works\n",
 		Events: Events{Console: func(text string) { console.WriteString(text) }},
 	})
 	if err == nil && !strings.HasSuffix(console.String(), "works\n") {
-		return fmt.Errorf("%w: the python3 on the PATH doesn't work in the sandbox. Put another before it. It said: %s", ErrUnavailable, strings.TrimSpace(console.String()))
+		return fmt.Errorf("%w: this program doesn't start in the sandbox. It said: %s", ErrUnavailable, strings.TrimSpace(console.String()))
 	}
 	return err
 }
 
 // Init must be the first call in main, and in TestMain, of a binary that calls
-// Run. In a machine's first process it never returns; elsewhere it does nothing.
+// Run. In a machine's first process, and in its agent, it never returns; elsewhere it does nothing.
 func Init() {
 	superviseIfAsked()
+	actAsAgentIfAsked()
 	initialized.Store(true)
 }
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -111,7 +111,7 @@ func TestAWSPassesOnOnlyWithTheNetwork(t *testing.T) {
 		}
 	}
 	options := sandbox.Options{ReadOnly: []string{dir}, Path: []string{dir}}
-	const commands = "aws s3 2>/dev/null; HOME=" + agent.Folder + " aws logs"
+	const commands = "aws s3 2>/dev/null; HOME=" + job.Folder + " aws logs"
 	expect(t, options, commands, "")
 	options.Network = true
 	expect(t, options, commands, "real s3\n")

@@ -39,8 +39,6 @@ type Script struct {
 	Text string
 	// Now is the time by which the agent judges an order's deadline. Zero means the host's.
 	Now time.Time
-	// Secrets, unless it is nil, replaces the server's Options.Secrets from here on.
-	Secrets map[string]string
 	// Of its Events, a script has CommandStarted, Output and Note.
 	Events
 }
@@ -51,13 +49,8 @@ type Exit struct {
 	Code           int
 }
 
-// StartServer boots a server with an empty disk. power must not wait. Close it when done.
-func StartServer(options Options, power func(PowerRequest)) (*Server, error) {
-	return StartConnectedServer(options, power, nil)
-}
-
-// StartConnectedServer is StartServer for a server whose requests to Origin go to a handler.
-func StartConnectedServer(options Options, power func(PowerRequest), origin http.Handler) (*Server, error) {
+// StartServer boots a server with an empty disk. power must not wait. origin is like Machine.AWS. Close it when done.
+func StartServer(options Options, power func(PowerRequest), origin http.Handler) (*Server, error) {
 	if !initialized.Load() {
 		return nil, errNoInit
 	}

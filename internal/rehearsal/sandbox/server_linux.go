@@ -32,7 +32,7 @@ type delivery struct {
 }
 
 func startServer(options Options, power func(PowerRequest), origin http.Handler) (serverLink, error) {
-	o, err := newOrder(Machine{Options: options, Signals: origin})
+	o, err := newOrder(Machine{Options: options, AWS: origin})
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (s *server) run(ctx context.Context, script Script) (Exit, error) {
 	if script.Now.IsZero() {
 		script.Now = time.Now()
 	}
-	s.send(request{Script: id, Text: script.Text, Now: script.Now, Secrets: script.Secrets, NewSecrets: script.Secrets != nil})
+	s.send(request{Script: id, Text: script.Text, Now: script.Now})
 	defer context.AfterFunc(ctx, func() { s.send(request{Script: id, Kill: true}) })()
 	select {
 	case exit := <-d.ended:

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 )
 
 // site is where a machine runs: in namespaces, or straight on the host.
@@ -43,12 +43,12 @@ type isolated struct{}
 const (
 	standInHome = "/opt/rehearsal"
 	cloudHome   = "/var/lib/cloud"
-	// A socket can't be put back as the other files are, so it is where no command tidies up.
-	callsSocket = "/dev/rehearsal"
+	// A mount can't be put back as the other files are, so it is where no command tidies up.
+	ownProgram = "/dev/rehearsal"
 )
 
 func (isolated) prepare(o order) (layout, error) {
-	l := layout{home: standInHome, cloud: cloudHome, calls: callsSocket}
+	l := layout{home: standInHome, cloud: cloudHome, program: ownProgram}
 	if os.Getpid() != 1 {
 		return l, errors.New("the supervisor is not in a namespace of its own")
 	}
@@ -100,7 +100,7 @@ func (b *bare) prepare(o order) (l layout, err error) {
 		return l, unsupported{fmt.Errorf("adopt orphans: %w", err)}
 	}
 	if err := unix.Access("/", unix.W_OK); err != nil {
-		return l, unsupported{fmt.Errorf("write %s: %w", agent.OutputFile, err)}
+		return l, unsupported{fmt.Errorf("write %s: %w", job.OutputFile, err)}
 	}
 	if err := b.awaitTurn(); err != nil {
 		return l, err
@@ -110,7 +110,7 @@ func (b *bare) prepare(o order) (l layout, err error) {
 	if b.dir, err = os.MkdirTemp("/", ".rehearsal-"); err != nil {
 		return l, err
 	}
-	l = layout{home: b.dir, cloud: filepath.Join(b.dir, "cloud"), calls: filepath.Join(b.dir, "calls")}
+	l = layout{home: b.dir, cloud: filepath.Join(b.dir, "cloud"), program: o.Program}
 	if os.Mkdir(ec2UserHome, 0o755) == nil {
 		b.madeHome = ec2UserHome
 	}
@@ -158,7 +158,7 @@ func (b *bare) clean() {
 		paths = append(paths, b.aside())
 	}
 	if b.turn != nil {
-		paths = append(paths, agent.OutputFile, agent.Folder, agent.SecretsFolder, agent.ProcessLink)
+		paths = append(paths, job.OutputFile, job.Folder, job.SecretsFolder)
 	}
 	for _, path := range paths {
 		_ = os.RemoveAll(path) // what stays makes the next machine's agent fail, and say so
@@ -166,10 +166,10 @@ func (b *bare) clean() {
 }
 
 // aside is where a server keeps the agent's folder while other machines have the host.
-func (b *bare) aside() string { return filepath.Clean(agent.Folder) + filepath.Base(b.dir) }
+func (b *bare) aside() string { return filepath.Clean(job.Folder) + filepath.Base(b.dir) }
 
 func (b *bare) rest() error {
-	err := moveIfThere(filepath.Clean(agent.Folder), b.aside())
+	err := moveIfThere(filepath.Clean(job.Folder), b.aside())
 	closeAll(b.turn)
 	b.turn = nil
 	return err
@@ -179,7 +179,7 @@ func (b *bare) wake() error {
 	if err := b.awaitTurn(); err != nil {
 		return err
 	}
-	return errors.Join(os.RemoveAll(agent.Folder), moveIfThere(b.aside(), filepath.Clean(agent.Folder)))
+	return errors.Join(os.RemoveAll(job.Folder), moveIfThere(b.aside(), filepath.Clean(job.Folder)))
 }
 
 // forgetMemory leaves the host's own /run alone.

@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/example/commandrunner/internal/agent/packed"
 )
 
 const (
@@ -123,10 +121,7 @@ func (a *ssmAgent) exited(pid int, status unix.WaitStatus) {
 }
 
 // restore brings the sandbox's own files up to date, and back if an earlier command has removed them.
-func (a *ssmAgent) restore(r request) error {
-	if r.NewSecrets {
-		a.Secrets = r.Secrets
-	}
+func (a *ssmAgent) restore() error {
 	if err := errors.Join(a.wake(), a.install(a.order)); err != nil {
 		return err
 	}
@@ -137,10 +132,10 @@ func (a *ssmAgent) restore(r request) error {
 }
 
 func (a *ssmAgent) launch(r request) error {
-	if err := a.restore(r); err != nil {
+	if err := a.restore(); err != nil {
 		return err
 	}
-	if err := writeFile(a.script(r.Script), packed.WithAddition(r.Text, a.addition()), 0o700); err != nil {
+	if err := writeFile(a.script(r.Script), a.withOrigin(r.Text), 0o700); err != nil {
 		return err
 	}
 	var reading, writing [3]*os.File // stdout, stderr, and the command's output
@@ -151,7 +146,7 @@ func (a *ssmAgent) launch(r request) error {
 		}
 	}
 	defer closeAll(writing[0], writing[1])
-	env := append(environment(a.order, a.layout), fmt.Sprint("REHEARSAL_SCRIPT=", r.Script), fmt.Sprintf("REHEARSAL_TIME=%.3f", float64(r.Now.UnixMilli())/1000))
+	env := append(a.startEnvironment(), fmt.Sprint(scriptVariable, "=", r.Script), fmt.Sprint(timeVariable, "=", r.Now.UnixMilli()))
 	pid, err := a.start([]string{"/bin/sh", "-c", a.script(r.Script)}, "/usr/bin", env, writing[0].Fd(), writing[1].Fd(), writing[2].Fd())
 	if err != nil {
 		return err

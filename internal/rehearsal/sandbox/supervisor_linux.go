@@ -19,8 +19,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/example/commandrunner/internal/agent"
 )
 
 // hungUp is closed, in a supervisor, when Run has closed the link or died.
@@ -123,11 +121,7 @@ func withholdDescriptors() error {
 func (s *supervisor) serve() error {
 	defer s.clean()
 	listener, err := s.setUp()
-	var calls *os.File
-	if err == nil {
-		calls, err = s.listenForCalls()
-	}
-	if err := errors.Join(err, sendListener(s.link, listener), sendListener(s.link, calls)); err != nil {
+	if err := errors.Join(err, sendListener(s.link, listener)); err != nil {
 		return err
 	}
 	if s.Server {
@@ -186,13 +180,13 @@ func (s *supervisor) listen() (*os.File, error) {
 		return nil, err
 	}
 	defer func() { _ = listener.Close() }()
-	s.UserData = strings.ReplaceAll(s.UserData, Origin, "http://"+listener.Addr().String())
+	s.Origin = "http://" + listener.Addr().String()
 	return listener.File()
 }
 
 // runUntilDown runs a program of cloud-init's, and reports whether the machine reboots.
 func (s *supervisor) runUntilDown(program string) (again bool, err error) {
-	pid, err := s.start([]string{program}, "/", environment(s.order, s.layout), 1, 2, outputDescriptor)
+	pid, err := s.start([]string{program}, "/", s.startEnvironment(), 1, 2, outputDescriptor)
 	if err != nil {
 		return false, err
 	}
@@ -229,6 +223,14 @@ func (s *supervisor) runUntilDown(program string) (again bool, err error) {
 	}
 }
 
+// startEnvironment is the machine's, and tells an agent that this program is that it is in a rehearsal.
+func (s *supervisor) startEnvironment() []string {
+	if s.Agent == "" {
+		return environment(s.order, s.layout)
+	}
+	return append(environment(s.order, s.layout), settingsVariable+"="+s.settings())
+}
+
 func (s *supervisor) start(arguments []string, dir string, env []string, stdout, stderr, output uintptr) (pid int, err error) {
 	pid, err = syscall.ForkExec(arguments[0], arguments, &syscall.ProcAttr{
 		Dir: dir, Env: env, Files: []uintptr{0, stdout, stderr, output}, Sys: s.attributes(),
@@ -242,9 +244,8 @@ func (s *supervisor) start(arguments []string, dir string, env []string, stdout,
 	return pid, nil
 }
 
-// reboot forgets what was in memory, and gives the program to run at the next boot, if any.
+// reboot gives the program to run at the next boot, if any.
 func (s *supervisor) reboot() string {
-	_ = os.Remove(agent.ProcessLink) // if it stays, it does no harm
 	hook := filepath.Join(s.perBoot(), "commandrunner")
 	if _, err := os.Stat(hook); err != nil {
 		return ""

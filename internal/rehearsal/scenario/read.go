@@ -117,7 +117,7 @@ func (r *reader) scenario(root *yaml.Node) {
 	r.keys(root, "a scenario", map[string]func(*yaml.Node){
 		"configuration": r.configuration,
 		"assume":        func(n *yaml.Node) { r.Assume = r.values(n) },
-		"secrets":       func(n *yaml.Node) { r.Sandbox.Secrets = r.values(n) },
+		"secrets":       func(n *yaml.Node) { r.Secrets = r.values(n) },
 		"faults":        func(n *yaml.Node) { r.Faults = r.texts(n) },
 		"deny":          func(n *yaml.Node) { r.Deny = r.texts(n) },
 		"network": func(n *yaml.Node) {

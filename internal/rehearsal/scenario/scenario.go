@@ -27,7 +27,8 @@ type Scenario struct {
 
 	Configuration engine.Model
 	Assume        map[string]string
-	// Sandbox, Faults and Deny are for the embedded cloud.
+	// Sandbox, Secrets, Faults and Deny are for the embedded cloud.
+	Secrets      map[string]string
 	Sandbox      sandbox.Options
 	Faults, Deny []string
 
@@ -85,7 +86,7 @@ func (s *Scenario) spell(flag, key string) string {
 func (s *Scenario) simulatedSettings() (given []string) {
 	machines := s.Sandbox
 	for name, set := range map[string]bool{
-		s.spell("--secret", "secrets"): len(machines.Secrets) > 0, s.spell("--env", "env"): len(machines.Env) > 0,
+		s.spell("--secret", "secrets"): len(s.Secrets) > 0, s.spell("--env", "env"): len(machines.Env) > 0,
 		s.spell("--deny", "deny"): len(s.Deny) > 0, s.spell("--fault", "faults"): len(s.Faults) > 0,
 		s.spell("--stub", "stubs"): len(machines.Stubs) > 0, s.spell("--mount", "mounts"): len(machines.Mounts) > 0,
 		s.spell("--network", "network"): machines.Network,
@@ -119,7 +120,7 @@ func (s *Scenario) Play(ctx context.Context, host Host) (rehearsal.Report, error
 	machines.NoSandbox, machines.Trace = host.NoSandbox, host.Trace
 	options := rehearsal.Options{
 		Provider: host.Provider, AWS: host.AWS, Bucket: host.Bucket, OnEvent: host.OnEvent, TypeConfiguration: s.Configuration, Assumed: map[string]string{},
-		Cloud: cloud.Options{Deny: s.Deny}, Sandbox: &machines, Lenient: true, NoRole: slices.Contains(s.Faults, noRole),
+		Cloud: cloud.Options{Deny: s.Deny}, Sandbox: &machines, Secrets: s.Secrets, Lenient: true, NoRole: slices.Contains(s.Faults, noRole),
 	}
 	options.Cloud.Faults, _ = cloud.ParseFaults(slices.DeleteFunc(slices.Clone(s.Faults), func(name string) bool { return name == noRole }))
 	var deployments []rehearsal.Deployment

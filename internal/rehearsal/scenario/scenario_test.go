@@ -51,7 +51,7 @@ steps:
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := fmt.Sprint(s.Configuration, s.Sandbox.Secrets, s.Assume, s.Sandbox.Env, s.Faults, s.Sandbox.Network)
+	got := fmt.Sprint(s.Configuration, s.Secrets, s.Assume, s.Sandbox.Env, s.Faults, s.Sandbox.Network)
 	for _, step := range s.Steps {
 		got += fmt.Sprint(" ", filepath.Base(step.Template.Name), step.Parameters)
 	}

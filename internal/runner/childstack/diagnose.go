@@ -4,11 +4,11 @@ import (
 	"context"
 	"strings"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
-const imageNeeds = "A command must not restart the instance. An image named by ImageId needs bash, coreutils and Python 3.6 or later, and room on its disk."
+const imageNeeds = "A command must not restart the instance. An image named by ImageId needs bash, coreutils and room on its disk."
 
 // diagnosis works out how one run ended, and puts that into words.
 type diagnosis struct {
@@ -17,19 +17,17 @@ type diagnosis struct {
 	words runner.Explainer
 }
 
-func (r *Runner) diagnosisOf(job runner.Job) diagnosis {
-	words := runner.Explainer{Job: job, Place: r.place(), Needs: imageNeeds}
-	if job.Spec.Role != "" {
-		words.Role = "Role " + job.Spec.Role
+func (r *Runner) diagnosisOf(run runner.Run) diagnosis {
+	words := runner.Explainer{Run: run, Place: r.place(), Needs: imageNeeds, Bucket: r.bucket.Name}
+	if run.Spec.Role != "" {
+		words.Role = "Role " + run.Spec.Role
 	}
-	return diagnosis{r, Plan{Job: job, Placement: r.Placement}, words}
+	return diagnosis{r, Plan{Run: run, Placement: r.Placement}, words}
 }
 
 func (d diagnosis) explain(ctx context.Context, cause part) *runner.Outcome {
-	if reported, ok := agent.ParseFailure(cause.reason); ok {
-		outcome := d.words.Reported(reported)
-		outcome.Inspect = d.loginHint(ctx, "for an hour after the failure")
-		return outcome
+	if reported, ok := job.ParseFailure(cause.reason); ok {
+		return d.reported(ctx, reported)
 	}
 	if cause.logicalID != StartedPart && cause.logicalID != ResultPart {
 		return d.notLaunched(ctx, cause)
@@ -47,12 +45,23 @@ func (d diagnosis) explain(ctx context.Context, cause part) *runner.Outcome {
 	}
 	return &runner.Outcome{Effect: runner.Unknown, Inspect: d.loginHint(ctx, "for a few minutes at most"), Failure: d.words.WithLog(
 		runner.Failure("%s started in stack %s, but the instance %s sent no result within its Timeout and the grace after it.", d.plan.Script.Kind, d.name, machine.id).
-			Showing(d.console(ctx)).WithAdvice("The command may have cut the instance off from S3, or used up its memory."))}
+			Showing(showConsole(d.readConsole(ctx))).WithAdvice("The command may have cut the instance off from S3, or used up its memory."))}
+}
+
+// reported explains a failure that the instance has signalled.
+func (d diagnosis) reported(ctx context.Context, f job.Failure) *runner.Outcome {
+	if f.HandoverFailed() && d.Watch.Started { // so this is a later boot, which found the agent's folder gone
+		f = *job.Restart()
+	}
+	outcome := d.words.Reported(f)
+	outcome.Retry = f.Cause == job.Expired && d.relaunch()
+	outcome.Inspect = d.loginHint(ctx, "for an hour after the failure")
+	return outcome
 }
 
 // decode reads the signals of a success.
 func (d diagnosis) decode(ctx context.Context, data string) *runner.Outcome {
-	outcome := d.words.Result(agent.DecodeResult(data))
+	outcome := d.words.Result(job.DecodeResult(data))
 	if outcome.Failure != nil { // the agent doesn't know that it failed
 		outcome.Inspect = d.loginHint(ctx, "for five minutes only")
 	}
@@ -60,27 +69,27 @@ func (d diagnosis) decode(ctx context.Context, data string) *runner.Outcome {
 }
 
 func (d diagnosis) neverStarted(ctx context.Context, machine machine) *runner.Outcome {
-	console := d.console(ctx)
-	if agent.LacksPython(console) {
-		return &runner.Outcome{Effect: runner.NotStarted, Failure: runner.Failure("The instance %s in stack %s has no Python 3.6 or later, and could not install it with yum, so %s did not start.",
-			machine.id, d.name, d.plan.Script.Kind).WithAdvice("Set ImageId to an image that has python3, or leave it out.")}
+	console := d.readConsole(ctx)
+	if f, found := job.ParseFailure(console); found && f.HandoverFailed() && f.Cause != job.Unreachable {
+		err := d.words.Handover(f, string(d.plan.Script.Kind)+" did not start")
+		if f.Cause == job.Denied {
+			err = err.WithAdvice("The instance could not signal either, so allow s3:PutObject on the bucket cloudformation-waitcondition-%s too.", d.api.Region)
+		}
+		return &runner.Outcome{Effect: runner.NotStarted, Failure: err}
 	}
 	return &runner.Outcome{Effect: runner.NotStarted, Failure: runner.Failure("The instance %s in stack %s never reported to S3, so %s did not start. %s",
-		machine.id, d.name, d.plan.Script.Kind, d.routes(ctx, machine)).Showing(console).
-		WithAdvice("The subnet needs a route to S3: NAT, a public address, or an S3 gateway endpoint whose policy allows the bucket cloudformation-waitcondition-%s.", d.api.Region)}
+		machine.id, d.name, d.plan.Script.Kind, d.routes(ctx, machine)).Showing(showConsole(console)).
+		WithAdvice("The subnet needs a route to S3: NAT, a public address, or an S3 gateway endpoint whose policy allows the buckets %s and cloudformation-waitcondition-%s.",
+			d.bucket.Name, d.api.Region)}
 }
 
 func (d diagnosis) died(ctx context.Context, machine machine) *runner.Outcome {
-	effect := runner.Failed
-	switch {
-	case machine.endedItself && !d.Watch.Started:
+	if machine.endedItself && !d.Watch.Started {
 		return d.neverStarted(ctx, machine)
-	case machine.endedItself: // the agent also does that when it can't get a success through
-		effect = runner.Unknown
 	}
 	err := runner.Failure("The instance %s in stack %s was %s before %s reported a result (%s).", machine.id, d.name, machine.state, d.plan.Script.Kind, machine.reason).
-		Showing(d.console(ctx)).WithAdvice("The command may have done part of its work. It must not shut down or reboot the instance; if it didn't, CloudTrail shows who did.")
-	return &runner.Outcome{Effect: effect, Failure: d.words.WithLog(err)}
+		Showing(showConsole(d.readConsole(ctx))).WithAdvice("The command may have done all, part or none of its work. It must not shut down or reboot the instance; if it didn't, CloudTrail shows who did.")
+	return &runner.Outcome{Effect: runner.Unknown, Failure: d.words.WithLog(err)}
 }
 
 func (d diagnosis) deleted() *runner.Outcome {

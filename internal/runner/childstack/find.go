@@ -10,9 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/awsapi"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
@@ -51,11 +51,11 @@ func (r *Runner) Leftover(ctx context.Context) (token string, exists bool, err e
 }
 
 // Find implements runner.Runner.
-func (r *Runner) Find(ctx context.Context, job runner.Job) (bool, error) {
+func (r *Runner) Find(ctx context.Context, run runner.Run) (bool, error) {
 	r.Watch, r.Teardown = watch{}, teardown{}
 	found, err := r.look(ctx, r.name)
-	if err == nil && found.token != job.Token {
-		found.id, _, err = r.findDeleted(ctx, job)
+	if err == nil && found.token != run.Token {
+		found.id, _, err = r.findDeleted(ctx, run)
 	}
 	switch {
 	case err != nil:
@@ -63,26 +63,26 @@ func (r *Runner) Find(ctx context.Context, job runner.Job) (bool, error) {
 	case found.id == "" && r.Unseen:
 		return false, r.unseen()
 	}
-	r.followNew(found.id, job.Token)
+	r.followNew(found.id, run.Token)
 	return found.id != "", nil
 }
 
 // Join implements runner.Runner.
-func (r *Runner) Join(ctx context.Context, job runner.Job) (*runner.Outcome, error) {
-	live, err := r.followLive(ctx, job.Token)
+func (r *Runner) Join(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
+	live, err := r.followLive(ctx, run.Token)
 	switch {
 	case err != nil:
 		return nil, err
 	case live:
-		return r.observeEarlier(ctx, job)
+		return r.observeEarlier(ctx, run)
 	}
-	return r.outcomeOfDeleted(ctx, job)
+	return r.outcomeOfDeleted(ctx, run)
 }
 
 // observeEarlier is Observe for an earlier operation's run, whose failed launch takes none of this operation's tries.
-func (r *Runner) observeEarlier(ctx context.Context, job runner.Job) (*runner.Outcome, error) {
+func (r *Runner) observeEarlier(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
 	relaunches := r.Relaunches
-	outcome, err := r.Observe(ctx, job)
+	outcome, err := r.Observe(ctx, run)
 	r.Relaunches = relaunches
 	return outcome, err
 }
@@ -97,13 +97,13 @@ func (r *Runner) followLive(ctx context.Context, token string) (bool, error) {
 }
 
 // Stop implements runner.Runner. A stack whose outcome is known stays, as evidence, until it is released.
-func (r *Runner) Stop(ctx context.Context, job runner.Job) (*runner.Outcome, error) {
-	live, err := r.followLive(ctx, job.Token)
+func (r *Runner) Stop(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
+	live, err := r.followLive(ctx, run.Token)
 	if err != nil {
 		return nil, err
 	}
 	if live && r.Teardown.Asked == 0 {
-		if outcome, err := r.observeEarlier(ctx, job); err != nil || outcome != nil && outcome.Effect != runner.Unknown {
+		if outcome, err := r.observeEarlier(ctx, run); err != nil || outcome != nil && outcome.Effect != runner.Unknown {
 			return outcome, err
 		}
 	}
@@ -113,27 +113,27 @@ func (r *Runner) Stop(ctx context.Context, job runner.Job) (*runner.Outcome, err
 			return nil, err
 		}
 	}
-	return r.outcomeOfDeleted(ctx, job)
+	return r.outcomeOfDeleted(ctx, run)
 }
 
 // outcomeOfDeleted reads what CloudFormation still shows of a run whose stack is gone: its result, or that it never had an instance.
-func (r *Runner) outcomeOfDeleted(ctx context.Context, job runner.Job) (*runner.Outcome, error) {
-	deleted, listedAll, err := r.findDeleted(ctx, job)
+func (r *Runner) outcomeOfDeleted(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
+	deleted, listedAll, err := r.findDeleted(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	outcome := &runner.Outcome{Effect: runner.Unknown, Failure: runner.Failure("The stack %s was deleted before %s had reported.", r.name, job.Script.Kind)}
+	outcome := &runner.Outcome{Effect: runner.Unknown, Failure: runner.Failure("The stack %s was deleted before %s had reported.", r.name, run.Script.Kind)}
 	stackID := cmp.Or(deleted, r.Cleared)
 	if stackID == "" {
-		recent := job.Since.IsZero() || r.api.Clock.Now().Sub(job.Since) < surelyListedFor
-		if listedAll && recent && !job.Detached {
+		recent := run.Since.IsZero() || r.api.Clock.Now().Sub(run.Since) < surelyListedFor
+		if listedAll && recent && !run.Detached {
 			outcome.Effect = runner.NotStarted
 		}
 		return outcome, nil
 	}
 	found, err := r.describe(ctx, stackID)
 	if err == nil && found.result != "" {
-		return r.diagnosisOf(job).words.Result(agent.DecodeResult(found.result)), nil
+		return r.diagnosisOf(run).words.Result(job.DecodeResult(found.result)), nil
 	}
 	var all parts
 	if err == nil {
@@ -150,7 +150,7 @@ func (r *Runner) outcomeOfDeleted(ctx context.Context, job runner.Job) (*runner.
 
 // findDeleted looks for a run among the stacks that are gone or going, and returns its id. It reads
 // one page, which AWS is thought to fill newest first; listedAll says that no other page can hold the run.
-func (r *Runner) findDeleted(ctx context.Context, job runner.Job) (stackID string, listedAll bool, err error) {
+func (r *Runner) findDeleted(ctx context.Context, run runner.Run) (stackID string, listedAll bool, err error) {
 	out, err := r.api.CloudFormation().ListStacks(ctx, &cloudformation.ListStacksInput{
 		StackStatusFilter: []types.StackStatus{types.StackStatusDeleteInProgress, types.StackStatusDeleteFailed, types.StackStatusDeleteComplete},
 	})
@@ -161,11 +161,11 @@ func (r *Runner) findDeleted(ctx context.Context, job runner.Job) (stackID strin
 		return "", false, err
 	}
 	for _, stack := range out.StackSummaries {
-		if aws.ToString(stack.StackName) == r.name && TokenIn(stack.TemplateDescription) == job.Token {
+		if aws.ToString(stack.StackName) == r.name && TokenIn(stack.TemplateDescription) == run.Token {
 			return aws.ToString(stack.StackId), true, nil
 		}
 	}
-	return "", aws.ToString(out.NextToken) == "" || reachesBackTo(job.Since.Add(-awsapi.MaxClockSkew), out.StackSummaries), nil
+	return "", aws.ToString(out.NextToken) == "" || reachesBackTo(run.Since.Add(-awsapi.MaxClockSkew), out.StackSummaries), nil
 }
 
 // reachesBackTo reports whether the page shows that it is in order, newest first, and ends before that time.

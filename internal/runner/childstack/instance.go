@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 )
 
 const terminated = "terminated"
@@ -54,8 +54,8 @@ func (r *Runner) inspect(ctx context.Context, instance string) machine {
 	return m
 }
 
-// console returns the agent's last words on the console, ready to be shown.
-func (d diagnosis) console(ctx context.Context) string {
+// readConsole returns the instance's console, if the stub or the agent has written to it.
+func (d diagnosis) readConsole(ctx context.Context) string {
 	// The buffered output lags by minutes, and only Nitro instances have the latest.
 	for _, latest := range []bool{true, false} {
 		out, err := d.api.EC2().GetConsoleOutput(ctx, &ec2.GetConsoleOutputInput{InstanceId: &d.Watch.Instance, Latest: &latest})
@@ -63,11 +63,18 @@ func (d diagnosis) console(ctx context.Context) string {
 			continue
 		}
 		text, _ := base64.StdEncoding.DecodeString(aws.ToString(out.Output)) // what did decode is still evidence
-		if words := agent.LastWords(string(text)); words != "" {
-			return "Its console says: " + words
+		if job.LastWords(string(text)) != "" {
+			return string(text)
 		}
 	}
 	return ""
+}
+
+func showConsole(console string) string {
+	if console == "" {
+		return ""
+	}
+	return "Its console says: " + job.LastWords(console)
 }
 
 // loginHint tells the user of KeepOnFailure how to open a shell on the instance, if it is still running.

@@ -13,26 +13,34 @@ import (
 )
 
 // Start implements runner.Runner.
-func (r *Runner) Start(ctx context.Context, job runner.Job) error {
+func (r *Runner) Start(ctx context.Context, run runner.Run) error {
 	if len(r.Placement.Disks) == 0 {
 		return failure.New(failure.InternalFailure, "The callback context doesn't say where to launch.").WithAdvice("Deploy again.")
 	}
 	// The stack's name stops a second launch only while the first stack exists.
-	deleted, _, err := r.findDeleted(ctx, job)
+	var deleted string
+	err := r.api.Clock.Together(
+		func() (err error) { deleted, _, err = r.findDeleted(ctx, run); return err },
+		func() error { return r.bucket.PutJob(ctx, run.Token, jobOf(run)) },
+	)
 	if err != nil || deleted != "" {
-		r.followNew(deleted, job.Token)
+		r.followNew(deleted, run.Token)
 		return err
 	}
-	created, err := r.create(ctx, Plan{Job: job, Placement: r.Placement})
+	links, err := r.bucket.JobLinks(ctx, run.Token, jobOf(run))
+	if err != nil {
+		return err
+	}
+	created, err := r.create(ctx, Plan{Run: run, Placement: r.Placement, Links: links})
 	switch {
 	case failure.Is(err, "AlreadyExistsException", "TokenAlreadyExistsException"):
-		return r.followExisting(ctx, job.Token)
+		return r.followExisting(ctx, run.Token)
 	case failure.Is(err, "LimitExceededException"): // other runs' stacks may go meanwhile
 		return failure.From(err).After(quotaPatience)
 	case err != nil:
 		return err
 	}
-	r.followNew(created, job.Token)
+	r.followNew(created, run.Token)
 	r.launched = true
 	return nil
 }
@@ -43,7 +51,8 @@ func (r *Runner) create(ctx context.Context, plan Plan) (stackID string, err err
 		return "", err
 	}
 	input := &cloudformation.CreateStackInput{
-		StackName: &r.name, TemplateBody: &body, ClientRequestToken: &plan.Token, NotificationARNs: plan.Spec.Topics, Tags: plan.stackTags(),
+		StackName: &r.name, TemplateBody: &body, Parameters: plan.parameters(), ClientRequestToken: &plan.Token,
+		NotificationARNs: plan.Spec.Topics, Tags: plan.stackTags(),
 		// A rollback would destroy the evidence, with credentials that may have expired by then.
 		OnFailure: types.OnFailureDoNothing,
 		// Validation costs seconds, and the preflight has checked all that differs from run to run.

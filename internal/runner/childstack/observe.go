@@ -32,12 +32,12 @@ type watch struct {
 }
 
 // Observe implements runner.Runner.
-func (r *Runner) Observe(ctx context.Context, job runner.Job) (*runner.Outcome, error) {
+func (r *Runner) Observe(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
 	found, err := r.look(ctx, r.Watch.StackID)
 	if err != nil {
 		return nil, err
 	}
-	d := r.diagnosisOf(job)
+	d := r.diagnosisOf(run)
 	elapsed := r.api.Clock.Now().Sub(r.Watch.Since)
 	if found.result != "" { // a stack keeps its outputs, even once it is deleted
 		return d.decode(ctx, found.result), nil
@@ -53,7 +53,7 @@ func (r *Runner) Observe(ctx context.Context, job runner.Job) (*runner.Outcome, 
 		}
 		return d.deleted(), nil
 	}
-	if elapsed > forAgent(job).ResultTimeout()+overdueBy {
+	if elapsed > jobOf(run).ResultTimeout()+overdueBy {
 		return d.meddled(found), nil
 	}
 	return d.checkHealth(ctx)

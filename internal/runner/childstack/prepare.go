@@ -16,12 +16,12 @@ const defaultType = "t3.medium"
 var freeTierTypes = []string{"c7i-flex.large", "m7i-flex.large", "t3.small"}
 
 // Prepare implements runner.Runner.
-func (r *Runner) Prepare(ctx context.Context, job runner.Job, checks runner.Checks) (err error) {
-	request := preflight.Request{Checks: checks, Spec: job.Spec, AvoidZones: r.AvoidZones, StackName: r.name}
-	if job.NeverRuns() {
+func (r *Runner) Prepare(ctx context.Context, run runner.Run, checks runner.Checks) (err error) {
+	request := preflight.Request{Checks: checks, Spec: run.Spec, AvoidZones: r.AvoidZones, StackName: r.name}
+	if run.NeverRuns() {
 		return preflight.CheckRole(ctx, r.api, request)
 	}
-	for _, request.Spec.InstanceType = range r.typesToTry(job) {
+	for _, request.Spec.InstanceType = range r.typesToTry(run) {
 		r.Placement, err = preflight.Check(ctx, r.api, request)
 		if _, notHere := errors.AsType[preflight.TypeNotOffered](err); !notHere {
 			break
@@ -31,10 +31,10 @@ func (r *Runner) Prepare(ctx context.Context, job runner.Job, checks runner.Chec
 }
 
 // typesToTry lists the instance types that a launch may use, the best first.
-func (r *Runner) typesToTry(job runner.Job) []string {
+func (r *Runner) typesToTry(run runner.Run) []string {
 	switch {
-	case job.Spec.InstanceType != "":
-		return []string{job.Spec.InstanceType}
+	case run.Spec.InstanceType != "":
+		return []string{run.Spec.InstanceType}
 	case len(r.RefusedTypes) == 0:
 		return []string{defaultType}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxRelaunches is how often a launch is tried again for lack of capacity, or for a new profile.
+	// maxRelaunches is how often a launch is tried again for lack of capacity, for a new profile, or after its links have expired.
 	maxRelaunches = 3
 	// quotaPatience is how long a launch waits for other instances to make room under a quota.
 	quotaPatience = 20 * time.Minute
@@ -87,13 +87,20 @@ func (r *Runner) zone() string {
 	return r.Placement.Zone
 }
 
-// relaunchElsewhere counts a relaunch, once for each run, and reports whether it is still allowed.
-func (r *Runner) relaunchElsewhere() bool {
+// relaunch counts a relaunch, once for each run, and reports whether it is still allowed.
+func (r *Runner) relaunch() bool {
 	if r.Counted != r.Watch.Token {
 		r.Counted, r.Relaunches = r.Watch.Token, r.Relaunches+1
-		r.AvoidZones = append(r.AvoidZones, r.Placement.Zone)
 	}
 	return r.Relaunches <= maxRelaunches
+}
+
+// relaunchElsewhere is relaunch in another zone, if there is one.
+func (r *Runner) relaunchElsewhere() bool {
+	if r.Counted != r.Watch.Token {
+		r.AvoidZones = append(r.AvoidZones, r.Placement.Zone)
+	}
+	return r.relaunch()
 }
 
 // onFreePlan goes on to the next Free Tier type, unless the user has chosen the type.
@@ -101,7 +108,7 @@ func (d diagnosis) onFreePlan(refused string) *runner.Outcome {
 	if d.plan.Spec.InstanceType == "" && len(d.RefusedTypes) < len(freeTierTypes) && !slices.Contains(d.RefusedTypes, refused) {
 		d.RefusedTypes = append(d.RefusedTypes, refused)
 	}
-	next := d.typesToTry(d.plan.Job)[0]
+	next := d.typesToTry(d.plan.Run)[0]
 	return &runner.Outcome{
 		Effect: runner.NotStarted, Retry: next != refused,
 		Failure: runner.Failure("This account is on AWS's Free plan, which refuses InstanceType %s as not eligible for Free Tier, so stack %s launched nothing.", refused, d.name).

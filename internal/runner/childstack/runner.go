@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/runner/childstack/preflight"
 )
@@ -26,8 +27,9 @@ func Name(id string) string { return "commandrunner-" + id }
 // Runner runs one resource's commands in its child stack.
 type Runner struct {
 	cursor
-	api  *awsapi.API
-	name string
+	api    *awsapi.API
+	bucket *bucket.Bucket
+	name   string
 	// launched says that this very invocation created the stack.
 	launched bool
 }
@@ -51,8 +53,8 @@ type cursor struct {
 }
 
 // Open returns the runner of the resource with this id.
-func Open(api *awsapi.API, id string, saved []byte) (*Runner, error) {
-	r := &Runner{api: api, name: Name(id)}
+func Open(api *awsapi.API, handover *bucket.Bucket, id string, saved []byte) (*Runner, error) {
+	r := &Runner{api: api, bucket: handover, name: Name(id)}
 	if len(saved) == 0 {
 		return r, nil
 	}
@@ -67,9 +69,6 @@ func (r *Runner) Cursor() []byte {
 
 // NeedsRecord implements runner.Runner. The stack's name follows from the resource's id.
 func (*Runner) NeedsRecord() bool { return false }
-
-// Fits implements runner.Runner.
-func (*Runner) Fits(job runner.Job) error { return job.ExplainSize(forAgent(job).Check()) }
 
 // PollDelay implements runner.Runner.
 func (r *Runner) PollDelay(throttled time.Duration) time.Duration {

@@ -69,7 +69,7 @@ func (r *Runner) ask(ctx context.Context, retain ...string) error {
 }
 
 // Forget implements runner.Runner. It deletes whatever stack has the name, in case a read was wrong to say that none has.
-func (r *Runner) Forget(ctx context.Context, _ runner.Job) (bool, error) {
+func (r *Runner) Forget(ctx context.Context, _ runner.Run) (bool, error) {
 	if err := r.delete(ctx, r.name); err != nil && !failure.IsDenied(err) {
 		return false, err
 	}

@@ -10,8 +10,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/runner/childstack/preflight"
 	"github.com/example/commandrunner/internal/spec"
@@ -21,11 +21,12 @@ const maxTemplateBody = 51200
 
 // Plan is all that goes into one child stack.
 type Plan struct {
-	runner.Job
+	runner.Run
 	Placement preflight.Placement
+	Links     job.Links
 }
 
-func forAgent(job runner.Job) agent.Job { return job.ForAgent(job.Spec.Role != "") }
+func jobOf(run runner.Run) job.Job { return run.Job(run.Spec.Role != "") }
 
 // instanceType is not in a placement of the first release's, and there is no placement for another operation's run.
 func (p Plan) instanceType() string {
@@ -36,8 +37,13 @@ type (
 	template struct {
 		AWSTemplateFormatVersion string
 		Description              string
+		Parameters               map[string]parameter
 		Resources                map[string]resource
 		Outputs                  map[string]output
+	}
+	parameter struct {
+		Type, Default string
+		NoEcho        bool
 	}
 	resource struct {
 		Type       string
@@ -103,8 +109,7 @@ type (
 
 // Template returns the child stack's template.
 func (p Plan) Template() (string, error) {
-	job := forAgent(p.Job)
-	userData, err := job.UserData()
+	userData, err := p.userData()
 	if err != nil {
 		return "", err
 	}
@@ -112,8 +117,8 @@ func (p Plan) Template() (string, error) {
 		StartedHandlePart: {Type: "AWS::CloudFormation::WaitConditionHandle"},
 		ResultHandlePart:  {Type: "AWS::CloudFormation::WaitConditionHandle"},
 		InstancePart:      {Type: "AWS::EC2::Instance", Properties: p.instance(userData)},
-		StartedPart:       waitFor(StartedHandlePart, 1, agent.StartTimeout),
-		ResultPart:        waitFor(ResultHandlePart, agent.Signals, job.ResultTimeout()),
+		StartedPart:       waitFor(StartedHandlePart, 1, job.StartTimeout),
+		ResultPart:        waitFor(ResultHandlePart, job.Signals, jobOf(p.Run).ResultTimeout()),
 	}
 	if len(p.Spec.SecurityGroups) == 0 {
 		resources[GroupPart] = resource{Type: "AWS::EC2::SecurityGroup", Properties: group{
@@ -123,6 +128,7 @@ func (p Plan) Template() (string, error) {
 	document, err := json.Marshal(template{
 		AWSTemplateFormatVersion: "2010-09-09",
 		Description:              descriptionOf(p.Label(), p.Token),
+		Parameters:               declaredParameters(),
 		Resources:                resources,
 		Outputs:                  map[string]output{ResultPart: {getAtt{[2]string{ResultPart, "Data"}}}},
 	})
@@ -142,8 +148,7 @@ func waitFor(handle string, count int, timeout time.Duration) resource {
 	}
 }
 
-func (p Plan) instance(userData agent.UserData) instance {
-	pieces := []any{userData.BeforeStartedURL, ref{StartedHandlePart}, userData.BetweenURLs, ref{ResultHandlePart}, userData.AfterResultURL}
+func (p Plan) instance(userData []any) instance {
 	machine := instance{
 		ImageID:                           p.Placement.ImageID,
 		InstanceType:                      p.instanceType(),
@@ -152,7 +157,7 @@ func (p Plan) instance(userData agent.UserData) instance {
 		InstanceInitiatedShutdownBehavior: "terminate",
 		PropagateTagsToVolumeOnCreation:   true,
 		Tags:                              p.resourceTags(),
-		UserData:                          encoded{joined{[2]any{"", pieces}}},
+		UserData:                          encoded{joined{[2]any{"", userData}}},
 	}
 	for _, device := range p.Placement.Disks {
 		machine.BlockDeviceMappings = append(machine.BlockDeviceMappings, disk{device, volume{Encrypted: true, DeleteOnTermination: true}})

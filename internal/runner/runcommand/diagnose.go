@@ -2,56 +2,90 @@ package runcommand
 
 import (
 	"cmp"
+	"context"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
-const instanceNeeds = "The instance needs bash, Python 3.6 or later, and a / and /var/lib that are writable and have room; for Source, secrets and logs, the AWS CLI too."
+const instanceNeeds = "The instance needs bash, and a / and /var/lib that are writable and have room."
 
-func (r *Runner) wordsFor(job runner.Job) runner.Explainer {
-	return runner.Explainer{Job: job, Place: r.place(), Role: "the instance's role", Needs: instanceNeeds}
+func (r *Runner) wordsFor(run runner.Run) runner.Explainer {
+	return runner.Explainer{Run: run, Place: r.place(), Role: "the instance's role", Needs: instanceNeeds, Bucket: r.bucket.Name}
 }
 
 // explain turns the instance's final answer into an outcome.
-func (r *Runner) explain(job runner.Job, answer agent.Answer) (*runner.Outcome, error) {
-	words := r.wordsFor(job)
+func (r *Runner) explain(ctx context.Context, run runner.Run, answer job.Answer) (*runner.Outcome, error) {
+	words := r.wordsFor(run)
 	switch answer.Kind {
-	case agent.Succeeded:
+	case job.Succeeded:
 		return words.Result(answer.Result()), nil
-	case agent.Failed:
-		if reported, ok := agent.ParseFailure(answer.Text); ok {
+	case job.Failed:
+		if reported, ok := job.ParseFailure(answer.Text); ok {
 			return words.Reported(reported), nil
 		}
-	case agent.Unstarted:
-		retry := !r.Cancelled && r.since(deadline(job)) < 0 && r.Runs <= maxUndelivered
-		return &runner.Outcome{Effect: runner.NotStarted, Failure: r.unstarted(job), Retry: retry}, nil
-	case agent.Lost:
-		return r.unknown(job, cmp.Or(r.Why, "Its agent was ended.")), nil
-	case agent.Broken:
-		err := runner.Failure("The agent could not do its work %s:", r.place()).Showing(answer.Text).WithAdvice(instanceNeeds)
-		if r.Sent.Kind != agent.Run { // it was only asking, and has learnt nothing
-			return nil, err
+	case job.Unstarted:
+		return r.notStarted(ctx, run, answer)
+	case job.Lost:
+		if reported, ok := job.ParseFailure(answer.Text); ok {
+			return words.Reported(reported), nil
 		}
-		return &runner.Outcome{Effect: runner.NotStarted, Failure: err}, nil
+		return r.unknown(run, cmp.Or(r.Why, "Its agent was ended.")), nil
+	case job.Broken:
+		if r.Sent.Kind != job.Run { // it was only asking, and has learnt nothing
+			return nil, r.broken(run, answer, "it could not be asked what became of "+string(run.Script.Kind))
+		}
+		return &runner.Outcome{Effect: runner.NotStarted, Failure: r.broken(run, answer, string(run.Script.Kind)+" did not start")}, nil
 	}
-	return r.unknown(job, "The instance's answer, "+string(answer.Kind)+", can't be read."), nil
+	return r.unknown(run, "The instance's answer, "+string(answer.Kind)+", can't be read."), nil
 }
 
-func (r *Runner) unstarted(job runner.Job) *failure.Error {
-	if r.Why == "" && r.since(deadline(job)) > 0 {
-		return runner.Failure("%s waited an hour for its turn %s, and did not start. Commands on one instance run one at a time.", job.Script.Kind, r.place()).
+// notStarted believes the instance only while the job is still in the bucket. A command may have removed its own claim.
+func (r *Runner) notStarted(ctx context.Context, run runner.Run, answer job.Answer) (*runner.Outcome, error) {
+	if r.Offered == run.Token {
+		switch isThere, err := r.bucket.HasJob(ctx, r.resource, run.Token); {
+		case err != nil:
+			return nil, err
+		case !isThere:
+			return r.unknown(run, "The instance has no trace of it, but its job has been taken from the bucket."), nil
+		}
+	}
+	outcome := &runner.Outcome{
+		Effect: runner.NotStarted, Failure: r.unstarted(run),
+		Retry: !r.Cancelled && r.since(deadline(run)) < 0 && r.Runs <= maxUndelivered,
+	}
+	if reported, ok := job.ParseFailure(answer.Text); ok {
+		outcome.Failure, outcome.Retry = r.wordsFor(run).Reported(reported).Failure, outcome.Retry && reported.Cause == job.Expired
+	}
+	return outcome, nil
+}
+
+// broken explains an order that could do nothing. An earlier release's agent gives bare words.
+func (r *Runner) broken(run runner.Run, answer job.Answer, consequence string) *failure.Error {
+	reported, ok := job.ParseFailure(answer.Text)
+	switch {
+	case reported.HandoverFailed():
+		return r.wordsFor(run).Handover(reported, consequence)
+	case !ok:
+		reported.Tail = answer.Text
+	}
+	return runner.Failure("The agent could not do its work %s:", r.place()).Showing(reported.Tail).WithAdvice(instanceNeeds)
+}
+
+func (r *Runner) unstarted(run runner.Run) *failure.Error {
+	if r.Why == "" && r.since(deadline(run)) > 0 {
+		return runner.Failure("%s waited an hour for its turn %s, and did not start. Commands on one instance run one at a time.", run.Script.Kind, r.place()).
 			WithAdvice("Order long commands with DependsOn, or spread them over more instances.")
 	}
-	return runner.Failure("%s did not start %s. %s", job.Script.Kind, r.place(),
+	return runner.Failure("%s did not start %s. %s", run.Script.Kind, r.place(),
 		cmp.Or(r.Why, "It was called off first, or the instance's clock is over an hour fast.")).WithAdvice("Deploy again.")
 }
 
-func (r *Runner) unknown(job runner.Job, why string) *runner.Outcome {
-	err := runner.Failure("%s gave no result %s, so it may have done all, part or none of its work. %s", job.Script.Kind, r.place(), why).
+func (r *Runner) unknown(run runner.Run, why string) *runner.Outcome {
+	err := runner.Failure("%s gave no result %s, so it may have done all, part or none of its work. %s", run.Script.Kind, r.place(), why).
 		WithAdvice("%s A command must not stop or reboot its instance.", runner.CheckFirst)
-	return &runner.Outcome{Effect: runner.Unknown, Failure: r.wordsFor(job).WithLog(err)}
+	return &runner.Outcome{Effect: runner.Unknown, Failure: r.wordsFor(run).WithLog(err)}
 }
 
 func (r *Runner) historyHint() string {

@@ -10,9 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/awsapi"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
@@ -20,11 +20,11 @@ import (
 const historyLag = 30 * time.Second
 
 // Find implements runner.Runner. It is called when nothing could be sent, so the instance can't be asked, and the history must do.
-func (r *Runner) Find(ctx context.Context, job runner.Job) (bool, error) {
+func (r *Runner) Find(ctx context.Context, run runner.Run) (bool, error) {
 	if r.SearchedSince.IsZero() {
 		r.SearchedSince = r.api.Clock.Now()
 	}
-	since := job.Since.Add(-awsapi.MaxClockSkew).UTC().Format(time.RFC3339)
+	since := run.Since.Add(-awsapi.MaxClockSkew).UTC().Format(time.RFC3339)
 	// Not by instance: AWS may refuse that for one that is gone or offline, and leave out what has yet to arrive there.
 	input := &ssm.ListCommandsInput{Filters: []types.CommandFilter{
 		{Key: types.CommandFilterKeyDocumentName, Value: aws.String(Document)}, {Key: types.CommandFilterKeyInvokedAfter, Value: &since},
@@ -38,42 +38,42 @@ func (r *Runner) Find(ctx context.Context, job runner.Job) (bool, error) {
 			return false, err
 		}
 		for _, command := range page.Commands {
-			if strings.HasPrefix(aws.ToString(command.Comment), agent.OrderComment(agent.Run, job.Token)+" ") {
-				r.follow(sent{CommandID: aws.ToString(command.CommandId), Kind: agent.Run, Token: job.Token, At: r.api.Clock.Now()})
+			if strings.HasPrefix(aws.ToString(command.Comment), job.OrderComment(job.Run, run.Token)+" ") {
+				r.follow(sent{CommandID: aws.ToString(command.CommandId), Kind: job.Run, Token: run.Token, At: r.api.Clock.Now()})
 				return true, nil
 			}
 		}
 	}
 	if r.since(r.SearchedSince) < historyLag {
-		return false, runner.Failure("Run Command's history may not show yet whether %s was sent.", job.Script.Kind).After(4 * historyLag)
+		return false, runner.Failure("Run Command's history may not show yet whether %s was sent.", run.Script.Kind).After(4 * historyLag)
 	}
 	return false, nil
 }
 
 // Join implements runner.Runner.
-func (r *Runner) Join(ctx context.Context, job runner.Job) (*runner.Outcome, error) {
-	return r.ask(ctx, agent.Join, job)
+func (r *Runner) Join(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
+	return r.ask(ctx, job.Join, run)
 }
 
 // Stop implements runner.Runner.
-func (r *Runner) Stop(ctx context.Context, job runner.Job) (*runner.Outcome, error) {
-	return r.ask(ctx, agent.Stop, job)
+func (r *Runner) Stop(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
+	return r.ask(ctx, job.Stop, run)
 }
 
 // ask learns a run's outcome from the instance, which knows it long after Run Command's history has gone.
-func (r *Runner) ask(ctx context.Context, kind agent.OrderKind, job runner.Job) (*runner.Outcome, error) {
-	if r.Sent.Token == job.Token {
-		return r.Observe(ctx, job)
+func (r *Runner) ask(ctx context.Context, kind job.OrderKind, run runner.Run) (*runner.Outcome, error) {
+	if r.Sent.Token == run.Token {
+		return r.Observe(ctx, run)
 	}
-	err := r.sendIfUp(ctx, kind, job)
+	err := r.sendIfUp(ctx, kind, run)
 	if gone, ok := errors.AsType[runner.TargetGone](err); ok {
-		return r.unknown(job, gone.Cause.What), nil
+		return r.unknown(run, gone.Cause.What), nil
 	}
 	return nil, err
 }
 
 // sendIfUp is send for an order that no Prepare has come before.
-func (r *Runner) sendIfUp(ctx context.Context, kind agent.OrderKind, job runner.Job) error {
+func (r *Runner) sendIfUp(ctx context.Context, kind job.OrderKind, run runner.Run) error {
 	s, err := r.inspect(ctx)
 	if err == nil {
 		err = r.checkConsent(s)
@@ -84,5 +84,5 @@ func (r *Runner) sendIfUp(ctx context.Context, kind agent.OrderKind, job runner.
 	if err != nil {
 		return err
 	}
-	return r.send(ctx, kind, job)
+	return r.send(ctx, kind, run)
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
@@ -21,11 +21,11 @@ const (
 )
 
 // Forget implements runner.Runner. An instance that can't be reached doesn't fail the delete for a file's sake.
-func (r *Runner) Forget(ctx context.Context, job runner.Job) (done bool, err error) {
+func (r *Runner) Forget(ctx context.Context, run runner.Run) (done bool, err error) {
 	if r.Stays != "" {
 		return true, nil
 	}
-	done, err = r.forget(ctx, job)
+	done, err = r.forget(ctx, run)
 	if _, gone := errors.AsType[runner.TargetGone](err); gone {
 		return true, nil
 	}
@@ -40,24 +40,24 @@ func (r *Runner) Forget(ctx context.Context, job runner.Job) (done bool, err err
 		r.Sent.Kind, r.AgainAt = "", r.api.Clock.Now().Add(forgetPause)
 		return false, nil
 	}
-	r.Stays = fmt.Sprintf("Warning: the resource's last result stays in %s %s, which could not be removed. %s", agent.ResultsOf(r.resource), r.place(), failure.From(err).What)
-	if job.Token != "" {
+	r.Stays = fmt.Sprintf("Warning: the resource's last result stays in %s %s, which could not be removed. %s", job.ResultsOf(r.resource), r.place(), failure.From(err).What)
+	if run.Token != "" {
 		r.Stays += " Its last run may still be going."
 	}
 	return true, nil
 }
 
-func (r *Runner) forget(ctx context.Context, job runner.Job) (done bool, err error) {
-	if r.Sent.Kind != agent.Forget {
-		return false, r.sendIfUp(ctx, agent.Forget, job)
+func (r *Runner) forget(ctx context.Context, run runner.Run) (done bool, err error) {
+	if r.Sent.Kind != job.Forget {
+		return false, r.sendIfUp(ctx, job.Forget, run)
 	}
-	now, err := r.poll(ctx)
-	answer, _ := agent.ParseAnswer(now.stdout, job.Token)
+	now, err := r.poll(ctx, r.Sent)
+	answer, _ := job.ParseAnswer(now.stdout, run.Token)
 	switch {
-	case err != nil || answer.Kind == agent.Forgotten:
+	case err != nil || answer.Kind == job.Forgotten:
 		return err == nil, err
-	case answer.Kind == agent.Broken:
-		return false, runner.Failure("%s", answer.Text)
+	case answer.Kind == job.Broken:
+		return false, r.broken(run, answer, "it could not be asked")
 	case now.ended:
 		return false, runner.Failure("%s", now.describe())
 	case r.since(r.Sent.At) > forgetPatience:

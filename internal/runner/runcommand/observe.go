@@ -1,6 +1,7 @@
 package runcommand
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -8,8 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
@@ -29,39 +30,39 @@ const (
 )
 
 // Observe implements runner.Runner.
-func (r *Runner) Observe(ctx context.Context, job runner.Job) (*runner.Outcome, error) {
-	outcome, err := r.observe(ctx, job)
+func (r *Runner) Observe(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
+	outcome, err := r.observe(ctx, run)
 	if gone, ok := errors.AsType[runner.TargetGone](err); ok {
-		return r.unknown(job, gone.Cause.What), nil
+		return r.unknown(run, gone.Cause.What), nil
 	}
 	return outcome, err
 }
 
-func (r *Runner) observe(ctx context.Context, job runner.Job) (*runner.Outcome, error) {
-	now, err := r.poll(ctx)
+func (r *Runner) observe(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
+	now, err := r.poll(ctx, r.Sent)
 	switch {
 	case err != nil:
 		return nil, err
 	case !now.ended:
-		return r.checkHealth(ctx, job, now)
+		return r.checkHealth(ctx, run, now)
 	}
-	answer, answered := agent.ParseAnswer(now.stdout, job.Token)
+	answer, answered := job.ParseAnswer(now.stdout, run.Token)
 	switch {
 	case !answered:
-		return r.askAfterSilence(ctx, job, now)
-	case answer.Kind == agent.Busy:
-		r.AgainAt = r.api.Clock.Now().Add(r.api.Jitter(min(r.since(job.Since)/10, maxTurnPause)))
+		return r.askAfterSilence(ctx, run, now)
+	case answer.Kind == job.Busy:
+		r.AgainAt = r.api.Clock.Now().Add(r.api.Jitter(min(r.since(run.Since)/10, maxTurnPause)))
 		return nil, runner.ErrNotYet
 	}
-	return r.explain(job, answer)
+	return r.explain(ctx, run, answer)
 }
 
-// poll reads the invocation of the last order.
-func (r *Runner) poll(ctx context.Context) (invocation, error) {
-	out, err := r.api.SSM().GetCommandInvocation(ctx, &ssm.GetCommandInvocationInput{CommandId: &r.Sent.CommandID, InstanceId: &r.instance})
+// poll reads an order's invocation.
+func (r *Runner) poll(ctx context.Context, order sent) (invocation, error) {
+	out, err := r.api.SSM().GetCommandInvocation(ctx, &ssm.GetCommandInvocationInput{CommandId: &order.CommandID, InstanceId: &r.instance})
 	switch {
 	case failure.Is(err, "InvocationDoesNotExist", "InvalidCommandId"):
-		return invocation{meaning: meaning{ended: r.since(r.Sent.At) > unseenFor, why: "Run Command doesn't show the command"}}, nil
+		return invocation{meaning: meaning{ended: r.since(order.At) > unseenFor, why: "Run Command doesn't show the command"}}, nil
 	case failure.Is(err, "InvalidInstanceId"): // it may be gone or offline, which a look at the instance will show
 		return invocation{meaning: meaning{arrived: true}}, nil
 	case err != nil:
@@ -74,31 +75,31 @@ func (r *Runner) poll(ctx context.Context) (invocation, error) {
 }
 
 // askAfterSilence asks the instance what became of a run whose order ended without an answer. No status of Run Command's proves that.
-func (r *Runner) askAfterSilence(ctx context.Context, job runner.Job, last invocation) (*runner.Outcome, error) {
+func (r *Runner) askAfterSilence(ctx context.Context, run runner.Run, last invocation) (*runner.Outcome, error) {
 	why := r.Why
 	if why == "" {
 		why = last.describe()
 	}
 	switch {
-	case last.refused && r.Sent.Kind == agent.Run && r.Silences == 0:
-		return &runner.Outcome{Effect: runner.NotStarted, Failure: runner.Failure("%s did not start %s. %s", job.Script.Kind, r.place(), why).
+	case last.refused && r.Sent.Kind == job.Run && r.Silences == 0:
+		return &runner.Outcome{Effect: runner.NotStarted, Failure: runner.Failure("%s did not start %s. %s", run.Script.Kind, r.place(), why).
 			WithAdvice("The command's history: %s", r.historyHint())}, nil
 	case r.Silences+1 >= maxSilences:
-		return r.unknown(job, why), nil
+		return r.unknown(run, why), nil
 	}
-	kind := agent.Join
-	if r.Sent.Kind == agent.Stop {
-		kind = agent.Stop
+	kind := job.Join
+	if r.Sent.Kind == job.Stop {
+		kind = job.Stop
 	}
-	if err := r.send(ctx, kind, job); err != nil {
+	if err := r.send(ctx, kind, run); err != nil {
 		return nil, err
 	}
 	r.Silences, r.Why, r.Cancelled = r.Silences+1, why, r.Cancelled || last.cancelled
 	return nil, nil
 }
 
-// checkHealth finds what leaves a command waiting or in progress for hours: an instance that is gone, stopped or offline.
-func (r *Runner) checkHealth(ctx context.Context, job runner.Job, now invocation) (*runner.Outcome, error) {
+// checkHealth finds what leaves a command waiting or in progress for hours: an instance that is gone, stopped or offline, or a lost order.
+func (r *Runner) checkHealth(ctx context.Context, run runner.Run, now invocation) (*runner.Outcome, error) {
 	if r.since(r.CheckedAt) < healthEvery {
 		return nil, nil
 	}
@@ -112,25 +113,31 @@ func (r *Runner) checkHealth(ctx context.Context, job runner.Job, now invocation
 	// A command may itself restart the SSM Agent or the network, so one that has arrived gets its whole time.
 	patience := offlineFor
 	if now.arrived {
-		patience += job.Spec.Timeout
+		patience += run.Spec.Timeout
 	}
 	switch {
-	case r.since(r.Sent.At) > longest(job)+offlineFor:
-		return r.giveUp(ctx, job, "Run Command still shows no end of it."), nil
+	case r.since(r.Sent.At) > longest(run)+offlineFor:
+		return r.giveUp(ctx, run, "Run Command still shows no end of it."), nil
 	case err != nil:
 		return nil, nil //nolint:nilerr // the next look may do better, and the limit above is the backstop
 	case s.gone():
-		return r.unknown(job, "The instance was terminated."), nil
+		return r.unknown(run, "The instance was terminated."), nil
 	case s.stopped():
-		return r.giveUp(ctx, job, "The instance was stopped."), nil
+		return r.giveUp(ctx, run, "The instance was stopped."), nil
 	case s.offline && r.since(r.OfflineSince) >= patience:
-		return r.giveUp(ctx, job, "The instance's SSM Agent went offline, and has not come back."), nil
+		return r.giveUp(ctx, run, "The instance's SSM Agent went offline, and has not come back."), nil
+	case s.offline || !now.arrived:
+		return nil, nil
+	}
+	if answer, isFinal := r.probe(ctx, run); isFinal {
+		r.Why = cmp.Or(r.Why, "Run Command lost the command, and still showed it as in progress.")
+		return r.explain(ctx, run, answer)
 	}
 	return nil, nil
 }
 
 // giveUp cancels the order, as far as that can be done, so that it doesn't start when the instance comes back.
-func (r *Runner) giveUp(ctx context.Context, job runner.Job, why string) *runner.Outcome {
+func (r *Runner) giveUp(ctx context.Context, run runner.Run, why string) *runner.Outcome {
 	_, _ = r.api.SSM().CancelCommand(ctx, &ssm.CancelCommandInput{CommandId: &r.Sent.CommandID}) // the next operation claims the token anyway
-	return r.unknown(job, why)
+	return r.unknown(run, why)
 }

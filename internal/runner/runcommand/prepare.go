@@ -89,8 +89,8 @@ func (r *Runner) isOffline(ctx context.Context) bool {
 }
 
 // Prepare implements runner.Runner. An operation that runs nothing now needs no instance that is up.
-func (r *Runner) Prepare(ctx context.Context, job runner.Job, checks runner.Checks) error {
-	if job.NeverRuns() {
+func (r *Runner) Prepare(ctx context.Context, run runner.Run, checks runner.Checks) error {
+	if run.NeverRuns() {
 		return nil
 	}
 	s, err := r.inspect(ctx)
@@ -102,7 +102,7 @@ func (r *Runner) Prepare(ctx context.Context, job runner.Job, checks runner.Chec
 		return err
 	case s.profile != "" && !checks.Allows(s.profile):
 		return checks.Refuse("The instance " + r.instance + " has the instance profile " + s.profile)
-	case job.Token == "":
+	case run.Token == "":
 		return nil
 	}
 	return r.checkUp(s)
@@ -147,7 +147,9 @@ func (r *Runner) notConnected(s server) *failure.Error {
 	if s.profile == "" {
 		err.What += " The instance has no instance profile."
 	}
-	return err.WithAdvice("Check that the SSM Agent runs, that the instance's role has the policy AmazonSSMManagedInstanceCore, and that it reaches the endpoints ssm and ssmmessages.")
+	return err.WithAdvice("Check that the SSM Agent runs, that the instance's role has the SSM Agent's permissions, and that it reaches the endpoints ssm and ssmmessages.").
+		WithAdvice("An SSM Agent that was denied sleeps for 25 to 30 minutes, even once its role is mended. " +
+			"To wake it, reboot the instance, or run there: sudo systemctl restart amazon-ssm-agent")
 }
 
 // notSent words a refusal, which may come after the job itself was sent.

@@ -9,9 +9,10 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
@@ -28,6 +29,7 @@ const (
 type Runner struct {
 	cursor
 	api      *awsapi.API
+	bucket   *bucket.Bucket
 	resource string // its Id
 	instance string
 }
@@ -36,6 +38,9 @@ type Runner struct {
 type cursor struct {
 	// Sent is the last order that Run Command accepted.
 	Sent sent `json:"sent,omitzero"`
+	// Offered is the token whose job this operation has put into the bucket.
+	Offered string `json:"offered,omitempty"`
+	Probe   probe  `json:"probe,omitzero"`
 	// AgainAt is when to send an order again, after it found the instance busy or was refused.
 	AgainAt time.Time `json:"againAt,omitzero"`
 	// Silences counts the orders for this token that ended without an answer, and Why says how the first did.
@@ -62,15 +67,15 @@ type cursor struct {
 }
 
 type sent struct {
-	CommandID string          `json:"command"`
-	Kind      agent.OrderKind `json:"kind"`
-	Token     string          `json:"token,omitempty"`
-	At        time.Time       `json:"at"`
+	CommandID string        `json:"command"`
+	Kind      job.OrderKind `json:"kind"`
+	Token     string        `json:"token,omitempty"`
+	At        time.Time     `json:"at"`
 }
 
 // Open returns the runner of a resource that has an InstanceId.
-func Open(api *awsapi.API, target runner.Target, saved []byte) (*Runner, error) {
-	r := &Runner{api: api, resource: target.ID, instance: target.InstanceID}
+func Open(api *awsapi.API, handover *bucket.Bucket, target runner.Target, saved []byte) (*Runner, error) {
+	r := &Runner{api: api, bucket: handover, resource: target.ID, instance: target.InstanceID}
 	if len(saved) == 0 {
 		return r, nil
 	}
@@ -85,9 +90,6 @@ func (r *Runner) Cursor() []byte {
 
 // NeedsRecord implements runner.Runner. Nothing but the record says which instance a resource is on.
 func (*Runner) NeedsRecord() bool { return true }
-
-// Fits implements runner.Runner.
-func (r *Runner) Fits(job runner.Job) error { return job.ExplainSize(r.order(agent.Run, job).Check()) }
 
 // PollDelay implements runner.Runner.
 func (r *Runner) PollDelay(time.Duration) time.Duration {

@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
-	"github.com/example/commandrunner/internal/agent"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
@@ -25,11 +25,11 @@ const (
 )
 
 // Start implements runner.Runner. A run that has waited past its deadline has its token claimed instead, so that no copy of it can start.
-func (r *Runner) Start(ctx context.Context, job runner.Job) error {
-	if r.since(deadline(job)) > 0 {
-		return r.send(ctx, agent.Join, job)
+func (r *Runner) Start(ctx context.Context, run runner.Run) error {
+	if r.since(deadline(run)) > 0 {
+		return r.send(ctx, job.Join, run)
 	}
-	return r.send(ctx, agent.Run, job)
+	return r.send(ctx, job.Run, run)
 }
 
 // Leftover implements runner.Runner. Runs take turns on the instance, so none is ever in the way.
@@ -38,25 +38,41 @@ func (*Runner) Leftover(context.Context) (string, bool, error) { return "", fals
 // Release implements runner.Runner. A run holds nothing once it has ended; its result stays until Forget.
 func (*Runner) Release(context.Context) (bool, error) { return true, nil }
 
-func (r *Runner) order(kind agent.OrderKind, job runner.Job) agent.Order {
-	order := agent.Order{Kind: kind, Resource: r.resource, Token: job.Token, Label: job.Label().String()}
-	if kind == agent.Run {
-		// The instance may have a role without a profile, so it always tries to log.
-		order.Job, order.Deadline, order.Patient = job.ForAgent(true), deadline(job), job.Detached
+// order gives an order without its links.
+func (r *Runner) order(kind job.OrderKind, run runner.Run) job.Order {
+	return job.Order{
+		Kind: kind, Resource: r.resource, Token: run.Token, Label: run.Label().String(),
+		Deadline: deadline(run), Patient: kind != job.Run || run.Detached, Patience: job.OrderPatience,
 	}
-	return order
 }
 
-func deadline(job runner.Job) time.Time { return job.Since.Add(agent.TurnLimit) }
+// jobOf always has a log, since the instance may have a role without a profile.
+func jobOf(run runner.Run) job.Job { return run.Job(true) }
+
+// links stores a run's job only once. After that, its absence shows that the command has started.
+func (r *Runner) links(ctx context.Context, kind job.OrderKind, run runner.Run) (job.Links, error) {
+	if kind != job.Run {
+		return r.bucket.AgentLinks(ctx)
+	}
+	if r.Offered != run.Token {
+		if err := r.bucket.PutJob(ctx, run.Token, jobOf(run)); err != nil {
+			return job.Links{}, err
+		}
+		r.Offered = run.Token
+	}
+	return r.bucket.JobLinks(ctx, run.Token, jobOf(run))
+}
+
+func deadline(run runner.Run) time.Time { return run.Since.Add(job.TurnLimit) }
 
 // longest is the most that any order for the job takes, since each may wait for the run itself.
-func longest(job runner.Job) time.Duration {
-	return agent.TurnLimit + job.ForAgent(true).ResultTimeout()
+func longest(run runner.Run) time.Duration {
+	return job.TurnLimit + jobOf(run).ResultTimeout()
 }
 
-func comment(kind agent.OrderKind, job runner.Job) string {
-	label := job.Label()
-	text := fmt.Sprintf("%s %s %s", agent.OrderComment(kind, job.Token), label.Action, cmp.Or(label.LogicalID, label.ID))
+func comment(kind job.OrderKind, run runner.Run) string {
+	label := run.Label()
+	text := fmt.Sprintf("%s %s %s", job.OrderComment(kind, run.Token), label.Action, cmp.Or(label.LogicalID, label.ID))
 	if stack := label.StackName(); stack != "" {
 		text += " in " + stack
 	}
@@ -64,34 +80,45 @@ func comment(kind agent.OrderKind, job runner.Job) string {
 }
 
 // send sends an order, and follows it.
-func (r *Runner) send(ctx context.Context, kind agent.OrderKind, job runner.Job) error {
-	script, err := r.order(kind, job).Script()
+func (r *Runner) send(ctx context.Context, kind job.OrderKind, run runner.Run) error {
+	id, err := r.deliver(ctx, r.order(kind, run), run)
+	if err == nil {
+		r.follow(sent{CommandID: id, Kind: kind, Token: run.Token, At: r.api.Clock.Now()})
+	}
+	return err
+}
+
+// deliver gives an order fresh links, and hands it to Run Command.
+func (r *Runner) deliver(ctx context.Context, order job.Order, run runner.Run) (commandID string, err error) {
+	if order.Links, err = r.links(ctx, order.Kind, run); err != nil {
+		return "", err
+	}
+	script, err := order.Script()
 	if err != nil {
-		return job.ExplainSize(err)
+		return "", err
 	}
 	out, err := r.api.SSM().SendCommand(ctx, &ssm.SendCommandInput{
-		DocumentName: aws.String(Document), InstanceIds: []string{r.instance}, Comment: aws.String(comment(kind, job)),
-		TimeoutSeconds: aws.Int32(int32(agent.TurnLimit.Seconds())),
-		Parameters:     map[string][]string{"commands": {script}, "executionTimeout": {strconv.Itoa(int(longest(job).Seconds()))}},
+		DocumentName: aws.String(Document), InstanceIds: []string{r.instance}, Comment: aws.String(comment(order.Kind, run)),
+		TimeoutSeconds: aws.Int32(int32(job.TurnLimit.Seconds())),
+		Parameters:     map[string][]string{"commands": {script}, "executionTimeout": {strconv.Itoa(int(longest(run).Seconds()))}},
 	})
 	switch {
 	case failure.Is(err, "InvalidInstanceId"): // it doesn't say why
-		return r.explainRefusal(ctx)
+		return "", r.explainRefusal(ctx)
 	case failure.IsDenied(err):
 		r.Denied = true
-		return r.explainDenial(ctx, err)
+		return "", r.explainDenial(ctx, err)
 	case err != nil:
 		r.Unanswered = true
-		return err
+		return "", err
 	}
-	r.follow(sent{CommandID: aws.ToString(out.Command.CommandId), Kind: kind, Token: job.Token, At: r.api.Clock.Now()})
-	return nil
+	return aws.ToString(out.Command.CommandId), nil
 }
 
 func (r *Runner) follow(order sent) {
 	if order.Token != r.Sent.Token {
-		r.cursor = cursor{Runs: r.Runs}
-		if order.Kind == agent.Run {
+		r.cursor = cursor{Runs: r.Runs, Offered: r.Offered}
+		if order.Kind == job.Run {
 			r.Runs++
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/example/commandrunner/internal/agent"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/runner/childstack"
 	"github.com/example/commandrunner/internal/runner/childstack/preflight"
@@ -29,7 +29,7 @@ var options = []struct {
 		p.Placement.Disks, p.Spec.VolumeSize = []string{"/dev/sda1", "/dev/sdf"}, 100
 	}},
 	{"tags", func(p *childstack.Plan) { p.Spec.Tags = map[string]string{"Name": "Größe", "empty": ""} }},
-	{"longest", func(p *childstack.Plan) { p.Spec.Timeout = agent.MaxTimeout }},
+	{"longest", func(p *childstack.Plan) { p.Spec.Timeout = job.MaxTimeout }},
 }
 
 func main() {
@@ -51,7 +51,7 @@ func main() {
 // form applies the options whose bits are set.
 func form(chosen int) (name string, plan childstack.Plan) {
 	name, plan = "child", childstack.Plan{
-		Job: runner.Job{
+		Run: runner.Run{
 			Token: "token", Origin: runner.Origin{ID: "abcdefghij0123456789", Region: "us-east-1"}, Action: spec.Create,
 			Script: spec.Script{Kind: spec.Command, Text: "echo '${Not} {{resolve:ssm:this}}'"},
 		},

@@ -22,7 +22,7 @@ import (
 
 type description struct {
 	UserData string
-	Endpoint string   // moto's, with which the handles' URLs start
+	Endpoint string   // moto's, with which presigned URLs start
 	Env      []string // NAME=VALUE
 	ReadOnly []string // the AWS CLI's folders
 	Path     []string
@@ -35,7 +35,7 @@ func main() {
 	}
 }
 
-// run gives the machine no network: signals and the AWS CLI's calls alike leave through its one port.
+// run gives the machine no network: downloads, signals and calls to AWS alike leave through its one port.
 func run(stdin *json.Decoder) error {
 	var d description
 	if err := stdin.Decode(&d); err != nil {
@@ -51,7 +51,7 @@ func run(stdin *json.Decoder) error {
 		ReadOnly: d.ReadOnly, Path: d.Path, RealAWS: true,
 	}
 	if d.UserData == "" {
-		return serve(stdin, options, moto)
+		return serve(stdin, d.Endpoint, options, moto)
 	}
 	return runUserData(strings.ReplaceAll(d.UserData, d.Endpoint, sandbox.Origin), options, moto)
 }
@@ -64,7 +64,7 @@ func runUserData(userData string, options sandbox.Options, moto http.Handler) er
 		terminate()
 	}()
 	err := sandbox.Run(ctx, sandbox.Machine{
-		UserData: userData, Signals: moto, Options: options,
+		UserData: userData, AWS: moto, Options: options,
 		Events: sandbox.Events{Console: func(text string) { fmt.Fprintln(os.Stderr, strings.TrimSuffix(text, "\n")) }},
 	})
 	if ctx.Err() != nil {

@@ -8,6 +8,7 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,9 +32,9 @@ type ending struct {
 const codeThatReboots = 194
 
 // serve runs scripts side by side on one disk, until stdin ends. Whatever would shut it down or reboot it ends it for good.
-func serve(stdin *json.Decoder, options sandbox.Options, moto http.Handler) error {
+func serve(stdin *json.Decoder, endpoint string, options sandbox.Options, moto http.Handler) error {
 	power := func(request sandbox.PowerRequest) { log.Fatalf("The server was asked to %s.", request.Action) }
-	server, err := sandbox.StartConnectedServer(options, power, moto)
+	server, err := sandbox.StartServer(options, power, moto)
 	if err != nil {
 		return err
 	}
@@ -55,7 +56,7 @@ func serve(stdin *json.Decoder, options sandbox.Options, moto http.Handler) erro
 		cancels[r.ID] = cancel
 		go func() {
 			defer cancel()
-			exit, err := server.Run(ctx, sandbox.Script{Text: r.Script})
+			exit, err := server.Run(ctx, sandbox.Script{Text: strings.ReplaceAll(r.Script, endpoint, sandbox.Origin)})
 			if err != nil {
 				exit = sandbox.Exit{Stderr: err.Error(), Code: 1}
 			}

@@ -10,7 +10,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/example/commandrunner/internal/failure"
 )
@@ -52,7 +51,7 @@ func (c checker) checkPermissions(ctx context.Context) error {
 	if c.Spec.SkipPermissionCheck {
 		return nil
 	}
-	principal, err := c.findPrincipal(ctx)
+	principal, err := c.api.Principal(ctx)
 	if err != nil {
 		return c.optional(err)
 	}
@@ -66,21 +65,6 @@ func (c checker) checkPermissions(ctx context.Context) error {
 	}
 	return failure.New(code, "The execution role %s is not allowed %s, %s. Nothing was launched.", principal, strings.Join(actionsOf(missing), ", "), risk).
 		WithAdvice("Allow that to the role. If IAM's policy simulator is wrong about it, set DisableTerminateInstancesCheck to true.")
-}
-
-// findPrincipal turns the caller's session into its role. That ARN lacks the role's
-// path, which does no harm: the simulator finds a role by its name.
-func (c checker) findPrincipal(ctx context.Context) (arn.ARN, error) {
-	identity, err := c.api.STS().GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
-	if err != nil {
-		return arn.ARN{}, err
-	}
-	caller, err := arn.Parse(aws.ToString(identity.Arn))
-	if session, ok := strings.CutPrefix(caller.Resource, "assumed-role/"); ok {
-		role, _, _ := strings.Cut(session, "/")
-		caller.Service, caller.Resource = "iam", "role/"+role
-	}
-	return caller, err
 }
 
 // findMissing asks about all resources ("*") first, which settles it for most roles. A role

@@ -1,0 +1,180 @@
+package command
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/example/commandrunner/internal/job"
+)
+
+const (
+	// termGrace is the time between TERM and KILL.
+	termGrace = 5 * time.Second
+	// jobGrace is what background jobs get at the end, again and again while the output file grows.
+	// It also covers a last line such as `setsid server &`, which ends before that job has called setsid.
+	jobGrace     = 2 * time.Second
+	maxJobGraces = 15
+)
+
+// Command is a job's script, ready to run.
+type Command struct {
+	job.Job
+	Interpreter []string
+	Environment Environment
+	Folder      string
+	// Printed gets its stdout and stderr.
+	Printed io.Writer
+	// BeforeAttempt is called once an attempt's files are written. If it fails, the attempt doesn't start.
+	BeforeAttempt func() error
+	// OnAttempt gets each attempt's session as soon as there is one.
+	OnAttempt func(Session)
+}
+
+// Ending is how a command's last attempt ended.
+type Ending struct {
+	Attempts, ExitCode  int
+	TimedOut, Succeeded bool
+	// Killed are the background jobs of any attempt that were killed unfinished.
+	Killed []Process
+}
+
+// New returns the job's command, to be run in /.
+func New(j job.Job, environment Environment) *Command {
+	j.Command = runnable(j.Command)
+	return &Command{Job: j, Interpreter: interpreter(j.Command), Environment: environment, Folder: "/"}
+}
+
+// Run makes attempts until one succeeds, or the retries or the time run out. It leaves none of their sessions' processes.
+func (c *Command) Run() (Ending, error) {
+	reading, writing, err := os.Pipe()
+	if err != nil {
+		return Ending{}, err
+	}
+	r := &run{Command: c, pipe: writing, copied: make(chan struct{}), deadline: time.Now().Add(c.Timeout)}
+	go func() {
+		defer close(r.copied)
+		_, _ = io.Copy(c.Printed, reading) // it ends when nothing holds the pipe
+	}()
+	err = r.makeAttempts()
+	r.endJobs()
+	return r.Ending, err
+}
+
+type run struct {
+	*Command
+	Ending
+	pipe     *os.File
+	copied   chan struct{}
+	deadline time.Time
+	session  Session // of the last attempt
+}
+
+func (r *run) makeAttempts() error {
+	for pause := time.Second; ; pause *= 2 {
+		if err := r.attempt(); err != nil {
+			return err
+		}
+		// No retry is made whose pause would use up the time: a failure says more than a timeout.
+		if r.Succeeded || r.Attempts > r.Retries || time.Until(r.deadline) <= pause {
+			return nil
+		}
+		time.Sleep(pause)
+		r.killJobs()
+	}
+}
+
+func (r *run) attempt() error {
+	if err := r.prepare(); err != nil {
+		return err
+	}
+	// env turns a missing interpreter into a message and exit code 127.
+	process := exec.Command("/usr/bin/env", append(slices.Clone(r.Interpreter), job.ScriptFile)...)
+	process.Dir, process.Env, process.Stdout, process.Stderr = r.Folder, r.Command.Environment.entries(), r.pipe, r.pipe
+	// The signal covers the moment until OnAttempt has been called, in case the agent is killed just then.
+	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	if err := process.Start(); err != nil {
+		return err
+	}
+	r.session = Session(process.Process.Pid)
+	r.OnAttempt(r.session)
+	r.Attempts++
+	exited := make(chan int, 1)
+	go func() { exited <- r.session.waitForLeader() }()
+	select {
+	case r.ExitCode = <-exited:
+		r.Succeeded = r.Succeeds(r.ExitCode)
+	case <-time.After(time.Until(r.deadline)):
+		r.TimedOut = true
+		r.session.Signal(unix.SIGTERM)
+		r.session.WaitUntilEmpty(termGrace)
+		r.session.Signal(unix.SIGKILL)
+		r.ExitCode = <-exited
+	}
+	return nil
+}
+
+// prepare writes the files anew, because an earlier attempt may have changed or removed them.
+func (r *run) prepare() error {
+	Remove(job.OutputFile)
+	var previous string
+	if r.Previous != nil {
+		previous = *r.Previous
+	}
+	err := cmp.Or(
+		os.MkdirAll(job.Folder, 0o755), os.MkdirAll(r.Folder, 0o755),
+		os.WriteFile(job.PreviousOutputFile, []byte(previous), 0o755),
+		os.WriteFile(job.ScriptFile, []byte(r.Job.Command), 0o755),
+	)
+	if err != nil {
+		return err
+	}
+	return r.BeforeAttempt()
+}
+
+// endJobs gives what the command has left running a moment, and then kills it.
+func (r *run) endJobs() {
+	_ = r.pipe.Close()
+	for range maxJobGraces {
+		size, end := outputSize(), time.Now().Add(jobGrace)
+		if r.waitForPipe(jobGrace) && r.session.WaitUntilEmpty(time.Until(end)) {
+			return
+		}
+		if size == outputSize() {
+			break
+		}
+	}
+	r.killJobs()
+	r.waitForPipe(time.Second)
+}
+
+func (r *run) waitForPipe(limit time.Duration) (free bool) {
+	select {
+	case <-r.copied:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+func (r *run) killJobs() {
+	if !r.TimedOut {
+		r.Killed = append(r.Killed, r.session.Jobs()...)
+	}
+	r.session.Signal(unix.SIGKILL)
+}
+
+// Remove takes files or folders away, if they are there. It spares what a command has left mounted in one.
+func Remove(paths ...string) {
+	for _, path := range paths {
+		if err := os.Remove(path); err != nil && !os.IsNotExist(err) {
+			_ = exec.Command("rm", "-rf", "--one-file-system", path).Run() // what stays fails the next step that needs its place
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/rehearsal/endpoint"
+)
+
+// Presigned makes a GET or a DELETE by a URL that a handler has signed, as an instance does.
+func (c *Cloud) Presigned(method, address string) ([]byte, *endpoint.Error) {
+	content, err := c.presigned(method, address)
+	if err == nil {
+		return content, nil
+	}
+	refusal, _ := errors.AsType[smithy.APIError](err)
+	answer, _ := errors.AsType[*smithyhttp.ResponseError](err)
+	return nil, &endpoint.Error{Status: answer.HTTPStatusCode(), Code: refusal.ErrorCode(), Message: refusal.ErrorMessage()}
+}
+
+func (c *Cloud) presigned(method, address string) ([]byte, error) {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return nil, refuse("InvalidURI", "Couldn't parse the specified URI.")
+	}
+	query, path := parsed.Query(), strings.TrimPrefix(parsed.Path, "/")
+	name, key, _ := strings.Cut(path, "/")
+	if inHost, _, isVirtual := strings.Cut(parsed.Host, ".s3."); isVirtual {
+		name, key = inHost, path
+	}
+	accessKey, _, _ := strings.Cut(query.Get("X-Amz-Credential"), "/")
+	signer := c.session(strings.TrimPrefix(accessKey, accessKeyStart), "")
+	signed, _ := time.Parse("20060102T150405Z", query.Get("X-Amz-Date")) // without it, the URL has expired
+	life, _ := time.ParseDuration(query.Get("X-Amz-Expires") + "s")
+	call := map[string]string{http.MethodGet: "GetObject", http.MethodDelete: "DeleteObject"}[method]
+	switch {
+	case query.Get("X-Amz-Security-Token") != sessionToken:
+		return nil, Error(http.StatusForbidden, "InvalidAccessKeyId", "The AWS Access Key Id you provided does not exist in our records.")
+	case query.Get("x-id") != call:
+		return nil, Error(http.StatusForbidden, "SignatureDoesNotMatch", "The request signature we calculated does not match the signature you provided.")
+	case c.Clock.Now().After(signed.Add(life)):
+		return nil, accessDenied("Request has expired")
+	case c.Faults.BucketBlocked:
+		return nil, accessDenied(fmt.Sprintf("User: %s is not authorized to perform: s3:%s because no VPC endpoint policy allows the s3:%[2]s action", c.callerARN(), call))
+	}
+	if err := signer.need("s3:" + call); err != nil {
+		return nil, err
+	}
+	owner := optional(query.Get("x-amz-expected-bucket-owner"))
+	if method == http.MethodDelete {
+		return nil, signer.remove(&name, owner, key)
+	}
+	object, err := signer.read(&name, owner, key)
+	if err != nil {
+		return nil, err
+	}
+	return object.Content, nil
+}
+
+// download is how a scripted instance fetches the agent or its job. kind is that of its failure.
+func (c *Cloud) download(ctx context.Context, kind job.Kind, links job.Links, what job.Download, takes time.Duration) ([]byte, *job.Failure) {
+	failed := func(cause job.Cause, words string) *job.Failure {
+		return &job.Failure{Kind: kind, Cause: cause, Tail: job.HostOf(what.URL) + ": " + words}
+	}
+	if err := c.Clock.Sleep(ctx, c.vary(takes)); err != nil {
+		return nil, failed(job.Unreachable, err.Error())
+	}
+	content, refused := c.Presigned(http.MethodGet, what.URL+links.Session)
+	switch {
+	case refused != nil:
+		refusal := &job.Refusal{Status: refused.Status, Code: refused.Code, Message: refused.Message}
+		return nil, failed(refusal.Cause(), refusal.Error())
+	case job.Digest(content) != what.SHA256:
+		return nil, failed(job.Damaged, "its SHA-256 is not "+what.SHA256)
+	}
+	return content, nil
+}
+
+// InstallAgent does what the stub does, in simulated time. An instance that has the agent already takes none.
+func (i *Instance) InstallAgent(ctx context.Context, links job.Links) *job.Failure {
+	agent := links.AMD64
+	if i.Image.Architecture == "arm64" {
+		agent = links.ARM64
+	}
+	if i.Agent == agent.SHA256 {
+		return nil
+	}
+	_, failure := i.cloud.download(ctx, job.AgentUnavailable, links, agent, callTime+agentTransferTime+agentUnpackTime)
+	if failure == nil {
+		i.Agent = agent.SHA256
+	}
+	return failure
+}
+
+func (c *Cloud) fetchJob(ctx context.Context, links job.Links) (job.Job, *job.Failure) {
+	content, failure := c.download(ctx, job.JobUnavailable, links, links.Job, callTime)
+	j, _ := job.Decode(content, links.Job.SHA256) // the handler wrote it, or there is a failure
+	return j, failure
+}
+
+func (c *Cloud) deleteJob(ctx context.Context, links job.Links) {
+	if c.Clock.Sleep(ctx, c.vary(callTime)) == nil {
+		_, _ = c.Presigned(http.MethodDelete, links.DeleteJob+links.Session) // as for the agent, a refusal changes nothing
+	}
+}
+
+// PeekJob returns the job that the links lead to, or the zero Job if it can't be had.
+func (c *Cloud) PeekJob(links job.Links) job.Job {
+	content, _ := c.Presigned(http.MethodGet, links.Job.URL+links.Session)
+	j, _ := job.Decode(content, links.Job.SHA256)
+	return j
+}

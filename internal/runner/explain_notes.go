@@ -1,0 +1,35 @@
+package runner
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/example/commandrunner/internal/job"
+)
+
+// warning words a report's notes for the message of a run that has succeeded.
+func (e Explainer) warning(notes job.Notes) string {
+	var sentences []string
+	if notes.Killed != "" {
+		sentences = append(sentences, "Warning: "+notes.AboutKilled())
+	}
+	if notes.LogProblem != "" {
+		sentences = append(sentences, "Warning: "+e.lostLog(notes))
+	}
+	return strings.Join(sentences, " ")
+}
+
+func (e Explainer) lostLog(notes job.Notes) string {
+	var cure string
+	switch notes.LogProblem {
+	case job.LogKeyRefused:
+		cure = "the group's KMS key refused it. Allow " + e.Role + " kms:GenerateDataKey and kms:Decrypt on that key"
+	case job.LogNoCredentials:
+		cure = "the instance has no AWS credentials. Give it a role that may write the log"
+	case job.LogNoAnswer:
+		cure = "CloudWatch Logs did not answer. The subnet needs NAT or a VPC endpoint for logs"
+	default:
+		cure = "AWS answered " + notes.LogProblem + ". Check that " + e.Role + " is allowed logs:CreateLogStream and logs:PutLogEvents on it, and logs:CreateLogGroup if it doesn't exist"
+	}
+	return fmt.Sprintf("the log could not be written to %s, because %s.", e.Run.Spec.LogGroup, cure)
+}
