@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
-	"github.com/example/commandrunner/internal/job/jobtest"
+	"github.com/example/commandrunner/internal/rehearsal/endpoint"
 )
 
 func TestPlainRun(t *testing.T) {
@@ -51,7 +51,11 @@ func TestOutput(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			equal(t, run(t, newJob(c.command)).result(t), job.Result{Output: c.want, Wrote: true})
+			want := job.Result{Output: c.want, Wrote: true}
+			if name == "job holds the pipe" {
+				want.Killed = "sleep"
+			}
+			equal(t, run(t, newJob(c.command)).result(t), want)
 		})
 	}
 }
@@ -93,13 +97,14 @@ func TestRegionOfEitherNameCounts(t *testing.T) {
 		{values{"AWS_DEFAULT_REGION": "b"}, nil, "b b"},
 		{values{"AWS_REGION": "a", "AWS_DEFAULT_REGION": "b"}, nil, "a b"},
 		{values{"AWS_REGION": ""}, nil, " eu-west-1"},
-		{nil, values{"AWS_DEFAULT_REGION": "/region"}, "eu-west-1 eu-west-1 fetched eu-west-1 eu-west-1 fetched"},
-		{values{"AWS_REGION": "a"}, values{"AWS_DEFAULT_REGION": "/region"}, "a eu-west-1 eu-west-1 fetched"},
+		{nil, values{"AWS_DEFAULT_REGION": "/region"}, "eu-west-1 fetched eu-west-1 fetched"},
+		{values{"AWS_REGION": "a"}, values{"AWS_DEFAULT_REGION": "/region"}, "a eu-west-1 fetched"},
 	} {
 		j := newJob(`echo "$AWS_REGION $AWS_DEFAULT_REGION" >/command-output.txt`)
 		j.Environment, j.Secrets = c.environment, c.secrets
 		// The agent's own calls keep the stack's region.
-		in := &instance{Options: withProgram(t, "aws", "echo $AWS_REGION $AWS_DEFAULT_REGION fetched")}
+		in := new(instance)
+		in.Secret = func(ref job.SecretRef) (string, *endpoint.Error) { return ref.Region + " fetched", nil }
 		equal(t, in.run(t, j).result(t).Output, c.want)
 	}
 }
@@ -110,10 +115,9 @@ func TestLargestVariable(t *testing.T) {
 	equal(t, run(t, j).result(t).Output, "131069")
 }
 
-// Python adds LC_CTYPE to its own environment in the C locale.
-func TestCommandHasNoVariableOfPythons(t *testing.T) {
+func TestCommandHasNoVariableOfTheStubs(t *testing.T) {
 	j := newJob("#!/usr/bin/awk -f\nBEGIN { for (name in ENVIRON) if (name !~ /^AWK/) print name | \"sort >/command-output.txt\" }")
-	in := &instance{prelude: `[[ $LANG ]] && exec env -i PATH="$PATH" $0`}
+	in := &instance{prelude: `[[ $LANG ]] && exec env -i PATH="$PATH" COMMANDRUNNER_REHEARSAL=$COMMANDRUNNER_REHEARSAL $0`}
 	equal(t, strings.Fields(in.run(t, j).result(t).Output), strings.Fields(`AWS_DEFAULT_REGION AWS_REGION
 		COMMANDRUNNER_ACTION COMMANDRUNNER_ID COMMANDRUNNER_STACK_ID HOME LOGNAME PATH PWD PYTHONUNBUFFERED SHLVL USER`))
 }
@@ -171,11 +175,6 @@ func TestFailures(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestScriptedFailureIsTheRealOne(t *testing.T) {
-	in := run(t, newJob(`printf "it's \"ö\"\t\\\\\033"; exit 3`))
-	equal(t, in.results[0], jobtest.Failed(in.failure(t)))
 }
 
 func TestLongTailKeepsItsEnd(t *testing.T) {
@@ -242,4 +241,25 @@ func TestSuccessCodes(t *testing.T) {
 			equal(t, in.result(t).ExitCode, 255)
 		}
 	}
+}
+
+func TestBackgroundJobThatIsKilledIsNamed(t *testing.T) {
+	slow(t)
+	const notice = "commandrunner: killed a background job that had not finished: sleep, tail\n"
+	const jobs = "printf words; (sleep 20; echo done >/command-output.txt) >/dev/null 2>&1 & sleep .1; tail -f /dev/null &"
+	in := run(t, logged(jobs))
+	equal(t, in.result(t), job.Result{Notes: job.Notes{Killed: "sleep tail"}})
+	equal(t, strings.Join(in.events(t), "\n")+"\n", "words\n"+notice)
+	equal(t, run(t, newJob(jobs+" exit 3")).failure(t), job.Failure{Kind: job.Exited, ExitCode: 3, Attempts: 1, Tail: "words", Notes: job.Notes{Killed: "sleep tail"}})
+	equal(t, newServer(t, setting{}).send(toRun("a", newJob(jobs))).result().Killed, "sleep tail")
+
+	// One that ends within its grace is not, wherever its output goes.
+	equal(t, run(t, newJob("(sleep .3; echo done >/command-output.txt) >/dev/null 2>&1 &")).result(t), job.Result{Output: "done", Wrote: true})
+}
+
+func TestLargeJobArrivesWhole(t *testing.T) {
+	script, value, previous := noise(300_000), noise(100_000), noise(job.MaxOutput)
+	j := newJob("s=" + script + `; echo ${#s} ${#V} $(wc -c <"$COMMANDRUNNER_PREVIOUS_OUTPUT_FILE") >/command-output.txt`)
+	j.Environment, j.Previous = map[string]string{"V": value}, &previous
+	equal(t, run(t, j).result(t).Output, "300000 100000 16384")
 }

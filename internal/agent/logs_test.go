@@ -3,7 +3,6 @@
 package agent_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,12 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/example/commandrunner/internal/job"
-	"github.com/example/commandrunner/internal/rehearsal/sandbox"
+	"github.com/example/commandrunner/internal/rehearsal/endpoint"
 )
-
-// recordCall makes a test's aws program report its arguments and its batch.
-const recordCall = `for word; do [[ $word == --log-events=file://* ]] && file=${word#*//}; done
-curl -s -H "Arguments: $*" --data-binary "@${file:-/dev/null}" ` + sandbox.Origin + "/aws\n"
 
 func logged(command string) job.Job {
 	j := newJob(command)
@@ -30,20 +25,14 @@ func logged(command string) job.Job {
 func (in *instance) events(t testing.TB) (messages []string) {
 	t.Helper()
 	var last int64
-	for _, call := range in.awsCalls {
-		if !strings.HasPrefix(call.arguments, "logs put-log-events") {
+	for _, call := range in.logCalls {
+		if call.Action != "PutLogEvents" {
 			continue
 		}
-		var batch []struct {
-			Timestamp int64
-			Message   string
-		}
-		if err := json.Unmarshal(call.file, &batch); err != nil || !utf8.Valid(call.file) {
-			t.Fatalf("not JSON in UTF-8 (%v): %.300q", err, call.file)
-		}
+		batch := call.LogEvents
 		size := 0
 		for _, event := range batch {
-			if event.Message == "" || event.Timestamp < last || time.Since(time.UnixMilli(event.Timestamp)).Abs() > time.Hour {
+			if event.Message == "" || strings.ContainsRune(event.Message, utf8.RuneError) || event.Timestamp < last || time.Since(time.UnixMilli(event.Timestamp)).Abs() > time.Hour {
 				t.Fatalf("AWS would refuse %+v", event)
 			}
 			size, last, messages = size+len(event.Message)+26, event.Timestamp, append(messages, event.Message)
@@ -73,45 +62,59 @@ func countsTo(t *testing.T, lines []string, last int) {
 
 func TestLogArrivesInOrderALineAnEvent(t *testing.T) {
 	t.Parallel()
-	in := (&instance{Options: withProgram(t, "aws", recordCall)}).run(t, logged("seq 4000; sleep 1; seq 4001 8000"))
+	in := run(t, logged("seq 4000; sleep 1; seq 4001 8000"))
 	countsTo(t, in.events(t), 8000)
 }
 
 func TestBurstReachesTheLogWhole(t *testing.T) {
 	slow(t)
-	in := (&instance{Options: withProgram(t, "aws", recordCall)}).run(t, logged("seq 1000000"))
+	in := run(t, logged("seq 1000000"))
 	countsTo(t, in.lines(t), 1000000)
 	// A real call takes about a second, and the result waits ten.
-	if len(in.awsCalls) > 12 {
-		t.Errorf("it took %d calls", len(in.awsCalls))
+	if len(in.logCalls) > 12 {
+		t.Errorf("it took %d calls", len(in.logCalls))
 	}
+}
+
+// logging is an instance whose calls of CloudWatch Logs go through that function.
+func logging(answer func(endpoint.LogCall) *endpoint.Error) *instance {
+	return &instance{setting: setting{Account: endpoint.Account{Log: answer}}}
 }
 
 func TestResultWaitsForTheLog(t *testing.T) {
 	slow(t)
-	// The stream exists, as on a second update, and the role may not create groups.
-	const slowCLI = `sleep 1; case $2 in
-*-stream) echo ResourceAlreadyExistsException >&2; exit 254 ;;
-*-group) echo AccessDeniedException >&2; exit 254 ;;
-esac
-`
 	for _, command := range []string{"echo last", "echo last; exit 1"} {
-		in := (&instance{Options: withProgram(t, "aws", slowCLI+recordCall)}).run(t, logged(command))
+		// The stream exists, as on a second update, and the role may not create groups.
+		in := logging(func(call endpoint.LogCall) *endpoint.Error {
+			time.Sleep(time.Second)
+			return map[string]*endpoint.Error{"CreateLogStream": {Code: "ResourceAlreadyExistsException"}, "CreateLogGroup": denied}[call.Action]
+		}).run(t, logged(command))
 		equal(t, in.events(t), []string{"last"})
 		equal(t, in.callsAtReport, 1)
 	}
 }
 
-func TestResultDoesNotWaitForARoleThatMayNotLog(t *testing.T) {
-	slow(t)
-	// Waiting, the result would come after the batch's call, which takes 5 s.
-	in := &instance{Options: withProgram(t, "aws", "[[ $2 == put-* && ! -e /tmp/put ]] && touch /tmp/put && sleep 5 && {\n"+recordCall+"}; echo AccessDeniedException >&2; exit 254")}
-	in.run(t, logged("echo a")).result(t)
-	equal(t, []int{in.callsAtReport, len(in.awsCalls)}, []int{0, 1})
+func TestLogThatCannotBeWrittenIsReportedAndFailsNothing(t *testing.T) {
+	keyRefused := &endpoint.Error{Code: "AccessDeniedException", Message: "The specified KMS key does not exist or is not allowed to be used with Arn 'a'"}
+	for want, answers := range map[string]map[string]*endpoint.Error{
+		"AccessDeniedException": {"CreateLogStream": denied, "PutLogEvents": denied},
+		job.LogKeyRefused:       {"PutLogEvents": keyRefused},
+		"ServiceQuotaExceededException": {
+			"CreateLogStream": {Code: "ResourceNotFoundException"}, "PutLogEvents": {Code: "ResourceNotFoundException"},
+			"CreateLogGroup": {Code: "ServiceQuotaExceededException"},
+		},
+	} {
+		answer := func(call endpoint.LogCall) *endpoint.Error { return answers[call.Action] }
+		in := logging(answer).run(t, logged("echo a | tee /command-output.txt"))
+		equal(t, in.result(t), job.Result{Output: "a", Wrote: true, Notes: job.Notes{LogProblem: want}})
+		equal(t, in.log.String(), "a\n")
+		equal(t, logging(answer).run(t, logged("echo a; exit 1")).failure(t).LogProblem, want)
+		equal(t, logging(answer).run(t, logged("true")).result(t), job.Result{}) // nothing was lost
+	}
 }
 
 func TestLogTakesAnyBytes(t *testing.T) {
-	in := (&instance{Options: withProgram(t, "aws", recordCall)}).run(t, logged(
+	in := run(t, logged(
 		`printf '"a"\t\\ö€🙂\r\n\nb\377\300\200\355\240\200\364\220\200\200\342\202c\033\n'; head -c 600000 /dev/urandom; printf '\nend'`))
 	events := in.events(t)
 	equal(t, events[:3], []string{"\"a\"\t\\ö€🙂", " ", "bc\x1b"})
@@ -120,7 +123,7 @@ func TestLogTakesAnyBytes(t *testing.T) {
 
 func TestLogBatchesHoldTheirMasks(t *testing.T) {
 	slow(t)
-	in := &instance{Options: withProgram(t, "aws", "[[ $1 == ssm ]] && exec echo x\n"+recordCall)}
+	in := &instance{setting: secretsAre(map[string]string{"s": "x"})}
 	j := logged("yes 'x x x x x x x x x x' | head -n 30000")
 	j.Secrets = map[string]string{"S": "s"}
 	text := strings.Join(in.run(t, j).events(t), "")
@@ -128,33 +131,48 @@ func TestLogBatchesHoldTheirMasks(t *testing.T) {
 }
 
 func TestMissingLogGroupIsCreated(t *testing.T) {
-	in := &instance{Options: withProgram(t, "aws", recordCall+`[[ $2 == create-log-group ]] && touch /tmp/group; [[ -e /tmp/group ]]`)}
 	var calls []string
-	for _, call := range in.run(t, logged("echo a")).awsCalls {
-		calls = append(calls, strings.Split(call.arguments, " --log-events")[0])
-	}
-	const stream = "logs create-log-stream --log-group-name=/my/group#1 --log-stream-name=k3x9/create"
-	equal(t, calls, []string{stream, "logs create-log-group --log-group-name=/my/group#1", stream, "logs put-log-events --log-group-name=/my/group#1 --log-stream-name=k3x9/create"})
-}
-
-func TestLogTroubleDoesNotFailTheRun(t *testing.T) {
-	in := &instance{Options: withProgram(t, "aws", "echo AccessDenied >&2; exit 254")}
-	equal(t, in.run(t, logged("echo a | tee /command-output.txt")).result(t).Output, "a")
-	equal(t, in.log.String(), "a\n")
+	logging(func(call endpoint.LogCall) *endpoint.Error {
+		if calls = append(calls, call.Action+" "+call.LogGroupName+" "+call.LogStreamName); len(calls) == 1 {
+			return &endpoint.Error{Code: "ResourceNotFoundException"}
+		}
+		return nil
+	}).run(t, logged("echo a"))
+	const stream = " /my/group#1 k3x9/create"
+	equal(t, calls, []string{"CreateLogStream" + stream, "CreateLogGroup /my/group#1 ", "CreateLogStream" + stream, "PutLogEvents" + stream})
 }
 
 func TestHungLogDoesNotStallTheRun(t *testing.T) {
 	slow(t)
-	// The CLI answers only once the agent has reported, which makes its claim two bytes long.
-	in := &instance{Options: withProgram(t, "aws", "until [[ $(find ~ -size 2c) ]]; do sleep .1; done\n"+recordCall)}
-	equal(t, in.run(t, logged("seq 100000; echo a >/command-output.txt")).result(t).Output, "a")
-	equal(t, in.callsAtReport, 0)
+	var in *instance
+	in = logging(func(endpoint.LogCall) *endpoint.Error {
+		for !in.hasReported() {
+			time.Sleep(100 * time.Millisecond)
+		}
+		return nil
+	})
+	in.run(t, logged("seq 100000; echo a >/command-output.txt"))
+	equal(t, in.result(t), job.Result{Output: "a", Wrote: true, Notes: job.Notes{LogProblem: job.LogNoAnswer}})
 	countsTo(t, in.lines(t), 100000)
+}
+
+func TestLogOfALongSecretKeepsItsEnd(t *testing.T) {
+	slow(t)
+	var lines strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&lines, "KEY_%d=%s\n", i, noise(9 + i)[i:])
+	}
+	j := logged(`seq 1000000; echo "$S" | tail -n 2; echo end`)
+	j.Secrets = map[string]string{"S": "s"}
+	in := (&instance{setting: secretsAre(map[string]string{"s": lines.String()})}).run(t, j)
+	got := in.lines(t)
+	countsTo(t, got[:1000000], 1000000)
+	equal(t, strings.Fields(strings.Join(got[1000000:], " ")), []string{"***", "end"})
 }
 
 func TestFloodKeepsItsEndAndWholeLines(t *testing.T) {
 	const line, notice = "a line of a log that has no end", "commandrunner: output skipped"
-	in := &instance{Options: sandbox.Options{DiskSize: 4 << 20}}
+	in := &instance{setting: smallDisk}
 	in.run(t, newJob("yes '"+line+"' | head -n 6000000; grep VmHWM /proc/$PPID/status; exit 1"))
 	var kilobytes int
 	_, peak, _ := strings.Cut(in.failure(t).Tail, "VmHWM:")

@@ -10,11 +10,10 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
-	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
 func TestCopiesOfAnOrderRunOnceAndAgree(t *testing.T) {
-	s := newServer(t, sandbox.Options{})
+	s := newServer(t, setting{})
 	var copies []*delivery
 	for range 4 {
 		copies = append(copies, s.send(toRun("a", newJob(blocked))))
@@ -26,8 +25,8 @@ func TestCopiesOfAnOrderRunOnceAndAgree(t *testing.T) {
 		equal(t, d.result().Output, "kept")
 	}
 	s.Reboot()
-	for _, order := range []job.Order{toRun("a", newJob(blocked)), about(job.Join, "a"), about(job.Stop, "a")} {
-		equal(t, s.send(order).result().Output, "kept")
+	for _, o := range []order{toRun("a", newJob(blocked)), about(job.Join, "a"), about(job.Stop, "a")} {
+		equal(t, s.send(o).result().Output, "kept")
 	}
 	equal(t, s.shell("cat /starts"), "x")
 }
@@ -42,7 +41,7 @@ func TestRunThatIsCutShortIsLostAndNeverRepeated(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newServer(t, sandbox.Options{})
+			s := newServer(t, setting{})
 			d := s.block("a")
 			cut(s, d)
 			equal(t, d.wait(), job.Answer{})
@@ -55,14 +54,14 @@ func TestRunThatIsCutShortIsLostAndNeverRepeated(t *testing.T) {
 }
 
 func TestCancelEndsTheSessionWithNoFurtherOrder(t *testing.T) {
-	s := newServer(t, sandbox.Options{})
+	s := newServer(t, setting{})
 	s.block("a").cancel()
 	s.until(jobIsGone + " && " + agentIsGone)
 	equal(t, s.shell(ownFiles), "./k3x9/a ./k3x9/last.result")
 }
 
 func TestTokenThatWasAskedAboutNeverStarts(t *testing.T) {
-	s := newServer(t, sandbox.Options{})
+	s := newServer(t, setting{})
 	for _, kind := range []job.OrderKind{job.Join, job.Stop, job.Forget} {
 		want := job.Unstarted
 		if kind == job.Forget {
@@ -75,22 +74,22 @@ func TestTokenThatWasAskedAboutNeverStarts(t *testing.T) {
 }
 
 func TestOrderThatComesLateStartsNothing(t *testing.T) {
-	s := newServer(t, sandbox.Options{})
+	s := newServer(t, setting{})
 	late := toRun("a", newJob("touch /ran"))
 	late.Deadline = time.Now().Add(-time.Second)
-	s.deliver("a", asSent(t, "", late)).is(job.Unstarted)
+	s.deliver("a", s.after(asOnAWS, late)).is(job.Unstarted)
 	s.send(toRun("a", newJob("touch /ran"))).is(job.Unstarted) // even if the clock is then set back
 	s.shell("[[ ! -e /ran ]]")
 }
 
 func TestRunsTakeTurns(t *testing.T) {
 	slow(t)
-	s := newServer(t, sandbox.Options{})
+	s := newServer(t, setting{})
 	first := s.block("a")
-	next := func(token string) job.Order {
-		order := toRun(token, newJob("echo "+token+" >>/starts; sleep .2; cat /command-output.txt >/seen"))
-		order.Job.Timeout = job.SlotWait // less than its wait
-		return order
+	next := func(token string) order {
+		o := toRun(token, newJob("echo "+token+" >>/starts; sleep .2; cat /command-output.txt >/seen"))
+		o.job.Timeout = job.SlotWait // less than its wait
+		return o
 	}
 	patient, expiring, stopped := next("patient"), next("expiring"), next("stopped")
 	patient.Patient, patient.Resource = true, "other"
@@ -110,7 +109,7 @@ func TestRunsTakeTurns(t *testing.T) {
 }
 
 func TestForgetEndsTheRunAndRemovesTheResult(t *testing.T) {
-	s := newServer(t, sandbox.Options{})
+	s := newServer(t, setting{})
 	other := toRun("c", newJob("echo theirs"+toOutput))
 	other.Resource = "other"
 	s.send(other).result()
@@ -127,10 +126,10 @@ func TestForgetEndsTheRunAndRemovesTheResult(t *testing.T) {
 }
 
 func TestOldClaimsArePrunedButNoLastResult(t *testing.T) {
-	s := newServer(t, sandbox.Options{})
-	of := func(resource string, order job.Order) *delivery {
-		order.Resource = resource
-		return s.send(order)
+	s := newServer(t, setting{})
+	of := func(resource string, o order) *delivery {
+		o.Resource = resource
+		return s.send(o)
 	}
 	of("kept", toRun("earlier", newJob("true"))).result()
 	of("kept", toRun("last", newJob("echo a"+toOutput))).result()
@@ -141,12 +140,12 @@ func TestOldClaimsArePrunedButNoLastResult(t *testing.T) {
 	s.shell("touch -d '47 hours ago' " + job.Folder + "recent/*")
 
 	s.send(toRun("a", newJob("true"))).result()
-	equal(t, s.shell(ownFiles+"; ls | xargs"), "./k3x9/a ./k3x9/last.result ./kept/last ./kept/last.result ./recent/young\nk3x9 kept recent")
+	equal(t, s.shell(ownFiles+"; ls | xargs"), "./k3x9/a ./k3x9/last.result ./kept/last ./kept/last.result ./recent/young\nagent.installed k3x9 kept recent")
 	equal(t, of("kept", about(job.Join, "last")).result().Output, "a")
 }
 
 func TestWhatACrashLeavesCountsAsStarted(t *testing.T) {
-	s := newServer(t, sandbox.Options{})
+	s := newServer(t, setting{})
 	for i, damage := range []string{"truncate -s 50 last.result", "rm last.result", `head -c 8 /dev/zero | tee last.result >$token`} {
 		token := fmt.Sprint("t", i)
 		s.send(toRun(token, newJob("echo x >>/starts; seq 100"+toOutput))).result()
@@ -162,17 +161,95 @@ func TestDiskOfVersion1IsRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := newServer(t, sandbox.Options{})
+	s := newServer(t, setting{})
 	for line := range strings.Lines(string(disk)) {
 		file, content, _ := strings.Cut(line, " ")
 		s.shell("mkdir -p $(dirname " + file + "); cat >" + file + " <<'END'\n" + content + "END")
 	}
 	ask := func(resource, token string) *delivery {
-		return s.send(job.Order{Kind: job.Join, Resource: resource, Token: token})
+		return s.send(order{Order: job.Order{Kind: job.Join, Resource: resource, Token: token}})
 	}
 	equal(t, ask("succeeded", "a").result(), job.Result{Output: "Malmö", Wrote: true})
 	equal(t, ask("failed", "b").failure(), job.Failure{Kind: job.Exited, ExitCode: 37, Attempts: 1, Tail: "locked"})
 	ask("failed", "c").is(job.Unstarted)
 	ask("cancelled", "d").is(job.Lost)
 	ask("deleted", "e").is(job.Forgotten)
+}
+
+func TestJoinThatDoesNotWaitLeavesTheRunAlone(t *testing.T) {
+	slow(t)
+	s := newServer(t, setting{})
+	running, probe := s.block("a"), about(job.Join, "a")
+	probe.Patient = false
+	s.send(probe).is(job.Busy)
+	s.shell("touch /go")
+	equal(t, running.result().Output, "kept")
+	equal(t, s.send(probe).result().Output, "kept")
+}
+
+func TestCommandThatRemovesTheFolderStillRunsOnceAndAlone(t *testing.T) {
+	slow(t)
+	s := newServer(t, setting{})
+	script := s.script(toRun("a", newJob("rm -rf "+job.Folder+"; "+blocked)))
+	first := s.deliver("a", script)
+	s.until(jobIsThere)
+	second, asking := s.deliver("a", script), s.send(about(job.Join, "a"))
+	s.send(toRun("b", newJob("echo b >>/starts"))).is(job.Busy)
+	s.shell("touch /go")
+	for _, d := range []*delivery{first, second, asking} {
+		equal(t, d.result().Output, "kept")
+	}
+	equal(t, s.shell("cat /starts"), "x")
+}
+
+func TestCopyFindsNoJobAfterTheFolderAndTheAgentAreGone(t *testing.T) {
+	for name, cut := range map[string]func(*server){
+		"a reboot": func(s *server) { s.Reboot() },
+		"a stop":   func(s *server) { s.send(about(job.Stop, "a")).is(job.Lost) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newServer(t, setting{})
+			script := s.script(toRun("a", newJob("rm -rf "+job.Folder+"; "+blocked)))
+			s.deliver("a", script)
+			s.until(jobIsThere)
+			cut(s)
+			s.deliver("a", script).is(job.Lost)
+			s.send(about(job.Join, "a")).is(job.Lost)
+			equal(t, s.shell(jobIsGone+"; cat /starts"), "x")
+		})
+	}
+}
+
+// The sample is an order of the second release, whose agent is in Python. Its command is blocked.
+func TestAgentOfTheSecondReleaseIsHonouredWhileItRuns(t *testing.T) {
+	slow(t)
+	sample, err := os.ReadFile("testdata/order-v1.txt")
+	must(t, err)
+	start := func() (*server, *delivery) {
+		s := newServer(t, setting{})
+		if s.shell("command -v python3 || true") == "" {
+			t.Skip("there is no python3")
+		}
+		released := s.deliver("a", string(sample))
+		s.until(jobIsThere)
+		return s, released
+	}
+
+	s, released := start()
+	copied, asking := s.send(toRun("a", newJob(blocked))), s.send(about(job.Join, "a"))
+	s.send(toRun("b", newJob("echo b >>/starts"))).is(job.Busy)
+	s.shell("touch /go")
+	for _, d := range []*delivery{released, copied, asking} {
+		equal(t, d.result().Output, "kept")
+	}
+	equal(t, s.shell("cat /starts"), "x")
+
+	s, _ = start()
+	s.send(about(job.Stop, "a")).is(job.Lost)
+	s.shell(jobIsGone)
+
+	// A copy of its order that comes late finds the claim of today's agent.
+	s = newServer(t, setting{})
+	s.send(toRun("a", newJob("echo today"+toOutput))).result()
+	equal(t, s.deliver("a", string(sample)).result().Output, "today")
 }

@@ -3,14 +3,13 @@
 package agent_test
 
 import (
-	"encoding/json"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
-	"github.com/example/commandrunner/internal/rehearsal/sandbox"
+	"github.com/example/commandrunner/internal/rehearsal/endpoint"
 )
 
 // storing is a Command with a secret for each name, which finds their folder in $D.
@@ -29,23 +28,23 @@ type vault struct {
 	values map[string]string
 }
 
-func (v *vault) options() sandbox.Options {
-	return sandbox.Options{PutSecret: func(arn, value string) bool {
-		v.mutex.Lock()
-		defer v.mutex.Unlock()
-		name := strings.TrimPrefix(arn, secretARN)
-		if name != "gone" {
-			v.values[name] = value
-		}
-		return name != "gone"
-	}}
+func (v *vault) put(ref job.SecretRef, value, _ string) *endpoint.Error {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	name := strings.TrimPrefix(ref.ID, secretARN)
+	if name == "gone" {
+		return endpoint.NoSuchSecret(ref, "")
+	}
+	v.values[name] = value
+	return nil
 }
 
 // runStoring also checks that the folder is removed.
 func runStoring(t *testing.T, j job.Job) (*instance, map[string]string) {
 	t.Helper()
 	v := &vault{values: map[string]string{}}
-	in := &instance{Options: v.options(), prelude: leftBehind(job.SecretsFolder)}
+	in := &instance{prelude: leftBehind(job.SecretsFolder)}
+	in.PutSecret = v.put
 	nothingLeft(t, in.run(t, j))
 	return in, v.values
 }
@@ -188,39 +187,41 @@ func TestOutputThatHoldsASecretIsRefused(t *testing.T) {
 	}
 }
 
-// The value is printed long before it is written, and the first call to store it is refused in words that repeat it.
-func TestSecretOutputIsInNoLogSignalOrArgumentList(t *testing.T) {
+func TestValueThatIsOverwrittenOrRemovedIsStillMasked(t *testing.T) {
 	slow(t)
-	const aws = `if [[ $1 == secretsmanager ]]; then
-	request=${!#} request=${request#*file://}
-	cat /proc/[0-9]*/{cmdline,environ} 2>&- | curl -s -H "Arguments: processes" --data-binary @- ` + sandbox.Origin + `/aws
-	curl -s -H "Arguments: $*" --data-binary "@$request" ` + sandbox.Origin + `/aws
-	[[ -e /tmp/asked ]] || { touch /tmp/asked; echo '(AccessDeniedException)' >&2; exit 254; }
-	echo "(InvalidRequestException) $(<"$request")" >&2; exit 254
-fi
-` + recordCall
+	const first = "echo tulip-Kettle | tee $D/a; sleep .2; "
+	for _, command := range []string{
+		first + "echo other >$D/a", first + "rm $D/a; echo other >$D/a", first + "echo other >$D/new; mv $D/new $D/a",
+		first + "rm -r $D; mkdir $D; echo other >$D/a",
+		"mkdir $D/work; sleep .2; echo tulip-Kettle | tee $D/work/key; sleep .2; rm -r $D/work; echo other >$D/a",
+		"exec 3>$D/a; echo tulip-Kettle; echo tulip-Kettle >&3; sleep .2; rm $D/a; echo other >$D/a",
+	} {
+		in, stored := runStoring(t, storing(command, "a"))
+		equal(t, stored, map[string]string{"a": "other"})
+		noTrace(t, in, "tulip", "Kettle")
+	}
+}
+
+// The value is printed long before it is written, and the call to store it is refused in words that repeat it.
+func TestSecretOutputIsInNoLogOrSignal(t *testing.T) {
+	slow(t)
+	var tokens []string
+	in := new(instance)
+	in.PutSecret = func(ref job.SecretRef, value, token string) *endpoint.Error {
+		equal(t, []string{ref.ID, ref.Region, value}, []string{secretARN + "a", "us-east-2", "tulip-kettle"})
+		if tokens = append(tokens, token); len(tokens) == 1 {
+			return denied
+		}
+		return &endpoint.Error{Code: "InvalidRequestException", Message: "about " + value}
+	}
 	j := storing(`set -x; value=$(tr a-z n-za-m <<<ghyvc-xrggyr); sleep 1; echo "$value" >$D/a`, "a")
 	j.LogGroup, j.LogStream = "group", "stream"
-	in := (&instance{Options: withProgram(t, "aws", aws)}).run(t, j)
-	noTrace(t, in, "tulip", "kettle")
-
-	var requests []string
-	var elsewhere string
-	for _, call := range in.awsCalls {
-		if elsewhere += call.arguments; strings.HasPrefix(call.arguments, "secretsmanager") {
-			equal(t, call.arguments, "secretsmanager put-secret-value --secret-id="+secretARN+"a --region=us-east-2 --cli-input-json=file://"+job.SecretsFolder+"/request")
-			requests = append(requests, string(call.file))
-		} else {
-			elsewhere += string(call.file)
-		}
+	noTrace(t, in.run(t, j), "tulip", "kettle")
+	if log := strings.Join(in.events(t), "\n"); strings.Contains(log, "tulip") || !strings.Contains(log, "+ value=***") {
+		t.Errorf("the log holds %q", log)
 	}
-	if strings.Contains(elsewhere, "tulip") || !strings.Contains(elsewhere, "+ value=***") || !strings.Contains(elsewhere, "\x00put-secret-value\x00") {
-		t.Errorf("the logs and the processes hold %q", elsewhere)
-	}
-	var request struct{ SecretString, ClientRequestToken string }
-	if len(requests) != 2 || requests[0] != requests[1] || json.Unmarshal([]byte(requests[0]), &request) != nil ||
-		request.SecretString != "tulip-kettle" || len(request.ClientRequestToken) < 32 {
-		t.Errorf("want the same request twice, got %q", requests)
+	if len(tokens) != 2 || tokens[0] != tokens[1] || len(tokens[0]) < 32 || len(tokens[0]) > 64 {
+		t.Errorf("want the same token twice, got %q", tokens)
 	}
 }
 
@@ -228,20 +229,22 @@ func TestHeldLogDoesNotHoldUpAJobThatNeverStarts(t *testing.T) {
 	t.Parallel()
 	j := storing("echo ran", "a")
 	j.Source, j.LogGroup, j.LogStream = object, "group", "stream"
-	in := &instance{Options: holding(zipOf(t, entry{name: "a", text: "a"})[:40])}
+	in := &instance{setting: holding(zipOf(t, entry{name: "a", text: "a"})[:40])}
 	equal(t, in.run(t, j).failure(t).Kind, job.SourceUnusable)
 }
 
 func TestResultWaitsForAHeldLogWhoseRoleWasNew(t *testing.T) {
 	slow(t)
-	// The role starts to work after the first two calls, and the command ends once the stream is there.
-	const newRole = `echo >>/tmp/calls; (($(wc -l </tmp/calls) > 2)) || { echo AccessDeniedException >&2; exit 254; }
-[[ $2 == put-log-events ]] || { touch /tmp/stream; exit; }
-sleep 3
-`
-	j := storing("echo tulip | tee $D/a; for _ in {1..200}; do [[ -e /tmp/stream ]] || sleep .1; done; sleep 1; echo last; exit 1", "a")
+	calls := 0
+	in := logging(func(call endpoint.LogCall) *endpoint.Error {
+		if calls++; calls == 1 {
+			return denied
+		}
+		time.Sleep(time.Second)
+		return nil
+	})
+	j := storing("echo tulip | tee $D/a; sleep 1; echo last; exit 1", "a")
 	j.LogGroup, j.LogStream = "group", "stream"
-	in := (&instance{Options: withProgram(t, "aws", newRole+recordCall)}).run(t, j)
-	equal(t, in.events(t), []string{"***", "last"})
-	equal(t, in.callsAtReport, 1)
+	equal(t, in.run(t, j).events(t), []string{"***", "last"})
+	equal(t, in.callsAtReport, len(in.logCalls))
 }

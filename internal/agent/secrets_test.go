@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/example/commandrunner/internal/job"
-	"github.com/example/commandrunner/internal/rehearsal/sandbox"
+	"github.com/example/commandrunner/internal/rehearsal/endpoint"
 )
 
 // withSecret runs a command whose $S comes from ref, while stored holds value.
@@ -17,7 +17,7 @@ func withSecret(t testing.TB, command, ref, stored, value string) *instance {
 	t.Helper()
 	j := newJob(command)
 	j.Secrets = map[string]string{"S": ref}
-	return (&instance{Options: sandbox.Options{Secrets: map[string]string{stored: value}}}).run(t, j)
+	return (&instance{setting: secretsAre(map[string]string{stored: value})}).run(t, j)
 }
 
 func withParameter(t testing.TB, command, value string) *instance {
@@ -57,7 +57,7 @@ func TestJSONKey(t *testing.T) {
 func TestSecretThatOnlyLooksLikeJSON(t *testing.T) {
 	j := newJob(`echo "$A $B $C"; echo ${#A} ${#B} ${#C} >/command-output.txt`)
 	j.Secrets = map[string]string{"A": "a", "B": "b", "C": "c"}
-	in := &instance{Options: sandbox.Options{Secrets: map[string]string{"a": "walnut", "b": `[ldap] user="CORP\udavid"`, "c": `{"a": "\ud800", "b`}}}
+	in := &instance{setting: secretsAre(map[string]string{"a": "walnut", "b": `[ldap] user="CORP\udavid"`, "c": `{"a": "\ud800", "b`})}
 	equal(t, in.run(t, j).result(t).Output, "6 25 18")
 	equal(t, in.log.String(), "*** *** ***\n")
 }
@@ -68,20 +68,6 @@ func TestSecretThatNoProcessCanTakeStopsTheRun(t *testing.T) {
 		t.Errorf("got %+v", failure)
 	}
 	equal(t, in.log.String(), "")
-}
-
-func TestMissingCLIIsNotWaitedFor(t *testing.T) {
-	j := newJob("echo ran")
-	j.Secrets = map[string]string{"S": "s"}
-	in := &instance{Options: sandbox.Options{RealAWS: true}, prelude: "PATH=${PATH%%:*}:/tmp; /bin/ln -s /bin/ln /tmp"}
-	if failure := in.run(t, j).failure(t); failure.Kind != job.SecretUnavailable || !strings.Contains(failure.Tail, "aws") {
-		t.Errorf("got %+v", failure)
-	}
-}
-
-func TestSecretGivenByItsWholeReference(t *testing.T) {
-	const ref, value = secretARN + ":password:AWSPREVIOUS:", "<it's \"ö\">\n"
-	equal(t, withSecret(t, saveSecret, ref, ref, value).result(t).Output, value+".")
 }
 
 func TestMissingSecretStopsTheRun(t *testing.T) {
@@ -95,16 +81,53 @@ func TestMissingSecretStopsTheRun(t *testing.T) {
 
 func TestPatienceWithAFreshRole(t *testing.T) {
 	t.Parallel()
-	in := &instance{Options: withProgram(t, "aws", `[[ -e /tmp/asked ]] || { touch /tmp/asked; echo AccessDenied >&2; exit 254; }
-echo a warning >&2; echo "$*"`)}
-	j := newJob(`printf '%s\n' "$A" "$B" "$C" >/command-output.txt`)
+	var asked []job.SecretRef
+	in := new(instance)
+	in.Secret = func(ref job.SecretRef) (string, *endpoint.Error) {
+		if asked = append(asked, ref); len(asked) == 1 {
+			return "", denied
+		}
+		return "tulip", nil
+	}
+	j := newJob(`echo ${#A} ${#B} ${#C} >/command-output.txt`)
 	j.Secrets = map[string]string{"A": "/app/db:3", "B": "arn:aws-cn:ssm:cn-north-1:1:parameter/a", "C": secretARN + "::AWSPREVIOUS:v1"}
-	equal(t, strings.Split(in.run(t, j).result(t).Output, "\n"), []string{
-		"ssm get-parameter --name=/app/db:3 --with-decryption --query=Parameter.Value --output=text",
-		"ssm get-parameter --name=" + j.Secrets["B"] + " --with-decryption --query=Parameter.Value --region=cn-north-1 --output=text",
-		"secretsmanager get-secret-value --secret-id=" + secretARN + " --query=SecretString||SecretBinary --region=us-east-2 --version-stage=AWSPREVIOUS --version-id=v1 --output=text",
+	equal(t, in.run(t, j).result(t).Output, "5 5 5")
+	equal(t, asked[1:], []job.SecretRef{
+		{ID: "/app/db:3", Region: "eu-west-1"}, {ID: j.Secrets["B"], Region: "cn-north-1"},
+		{ID: secretARN, SecretsManager: true, Region: "us-east-2", VersionStage: "AWSPREVIOUS", VersionID: "v1"},
 	})
 	equal(t, in.log.String(), "")
+}
+
+// CDK's fromSecretNameV2 gives such an ARN, and a grant on db-secret-??????, which doesn't cover it.
+func TestPartialARNThatEndsLikeAWholeOne(t *testing.T) {
+	const partial = "arn:aws:secretsmanager:us-east-2:123456789012:secret:db-secret"
+	for _, refusal := range []*endpoint.Error{denied, {Code: "ResourceNotFoundException"}} {
+		var stored []string
+		in := new(instance)
+		in.Secret = func(ref job.SecretRef) (string, *endpoint.Error) {
+			if ref.ID != "db-secret" || ref.Region != "us-east-2" {
+				return "", refusal
+			}
+			return `{"k": "tulip"}`, nil
+		}
+		in.PutSecret = func(ref job.SecretRef, value, _ string) *endpoint.Error {
+			_, refused := in.Secret(ref)
+			if refused == nil {
+				stored = append(stored, value)
+			}
+			return refused
+		}
+		j := newJob(`echo "new $S" >$` + job.SecretsVariable + "/A")
+		j.Secrets, j.SecretOutputs = map[string]string{"S": partial + ":k::"}, map[string]string{"A": partial}
+		in.run(t, j).result(t)
+		equal(t, stored, []string{"new tulip"})
+	}
+
+	// The name would mean this account's secret, which is another.
+	j := newJob("true")
+	j.Secrets = map[string]string{"S": strings.Replace(partial, "123456789012", "999999999999", 1)}
+	equal(t, (&instance{setting: secretsAre(map[string]string{"db-secret": "a"})}).run(t, j).failure(t).Kind, job.SecretUnavailable)
 }
 
 // noTrace fails if any of the words is in the log, the console or a signal.
@@ -149,7 +172,7 @@ func TestMaskingLeavesTheRestAlone(t *testing.T) {
 func TestMaskingOfASecretInsideAnother(t *testing.T) {
 	j := newJob(`printf %s "$A ${B::8}"; sleep .5; echo "${B:8}"`)
 	j.Secrets = map[string]string{"A": "a", "B": "b"}
-	in := &instance{Options: sandbox.Options{Secrets: map[string]string{"a": "tulip", "b": "tulip-Kettle"}}}
+	in := &instance{setting: secretsAre(map[string]string{"a": "tulip", "b": "tulip-Kettle"})}
 	equal(t, in.run(t, j).log.String(), "*** ***\n")
 }
 

@@ -23,7 +23,7 @@ func newServerWithBoth(t *testing.T) (*server, *vault) {
 	t.Helper()
 	v := &vault{values: map[string]string{}}
 	options := holding(tarOf(t, entry{"bin/run", "#!/bin/sh\necho tulip-Kettle", 0o755}, entry{"srv", "/srv", fs.ModeSymlink}))
-	options.PutSecret = v.options().PutSecret
+	options.PutSecret = v.put
 	return newServer(t, options), v
 }
 
@@ -36,7 +36,7 @@ func TestSourceAndSecretOutputsOnAServer(t *testing.T) {
 	equal(t, first.result().Output, "755 755 755 700")
 	equal(t, first.log.String(), "***\n")
 	equal(t, v.values, map[string]string{"a": "tulip-Kettle"})
-	equal(t, s.shell(scratchFolders+"; grep -rl tulip "+job.Folder+" /run /tmp; ls /srv"), "kept")
+	equal(t, s.shell(scratchFolders+"; grep -rl --exclude=commandrunner tulip "+job.Folder+" /run /tmp; ls /srv"), "kept")
 
 	clear(v.values)
 	equal(t, s.send(order).result(), first.result())
@@ -74,7 +74,7 @@ func TestSourceThatFailsOnAServerStartsNothing(t *testing.T) {
 	options.DiskSize = 2 << 20
 	s, order := newServer(t, options), toRun("a", sourced("touch /ran"))
 	failure := s.send(order).failure()
-	if failure.Kind != job.SourceUnusable || failure.Started() || !strings.Contains(failure.Tail, "No space left") {
+	if failure.Kind != job.SourceUnusable || failure.Started() || failure.Cause != job.DiskFull {
 		t.Errorf("got %+v", failure)
 	}
 	equal(t, s.send(order).failure(), failure)

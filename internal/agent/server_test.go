@@ -5,12 +5,14 @@ package agent_test
 import (
 	"context"
 	"encoding/base64"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -18,17 +20,18 @@ import (
 // asks for a shutdown or a reboot, or if an order exits with a code that the SSM Agent would act on.
 type server struct {
 	*sandbox.Server
-	t testing.TB
+	bucket *jobtest.Bucket
+	t      testing.TB
 }
 
-func newServer(t testing.TB, options sandbox.Options) *server {
+func newServer(t testing.TB, s setting) *server {
 	t.Helper()
-	box, err := sandbox.StartServer(options, func(request sandbox.PowerRequest) { t.Errorf("the instance was asked to %s", request.Action) })
-	if err != nil {
-		t.Fatal(err)
-	}
+	options, bucket := s.open()
+	power := func(request sandbox.PowerRequest) { t.Errorf("the instance was asked to %s", request.Action) }
+	box, err := sandbox.StartServer(options, power, s.handler(bucket, http.NotFound))
+	must(t, err)
 	t.Cleanup(box.Close)
-	return &server{box, t}
+	return &server{box, bucket, t}
 }
 
 const (
@@ -36,34 +39,39 @@ const (
 	results  = job.Folder + resource
 )
 
-func toRun(token string, j job.Job) job.Order {
-	return job.Order{Kind: job.Run, Resource: resource, Token: token, Label: "a test", Job: j, Deadline: time.Now().Add(time.Minute)}
+// order is one that has yet to get its links.
+type order struct {
+	job.Order
+	job job.Job
 }
 
-func about(kind job.OrderKind, token string) job.Order {
-	return job.Order{Kind: kind, Resource: resource, Token: token}
+func toRun(token string, j job.Job) order {
+	return order{job.Order{Kind: job.Run, Resource: resource, Token: token, Label: "a test", Deadline: time.Now().Add(time.Minute)}, j}
 }
 
-func scriptOf(t testing.TB, order job.Order) string {
-	t.Helper()
-	script, err := order.Script()
-	if err != nil {
-		t.Fatal(err)
+func about(kind job.OrderKind, token string) order {
+	return order{Order: job.Order{Kind: kind, Resource: resource, Token: token, Patient: true}}
+}
+
+// script puts the order's job into the bucket, as a start does each time that it is repeated.
+func (s *server) script(o order) string {
+	s.t.Helper()
+	if o.Links = s.bucket.AgentLinks(); o.Kind == job.Run {
+		o.Links = s.bucket.Links(o.Token, o.job)
 	}
+	script, err := o.Script()
+	must(s.t, err)
 	return script
 }
 
-// asSent runs an order after some shell code, and hides it from the sandbox, which would add its part for rehearsals.
-func asSent(t testing.TB, prelude string, order job.Order) string {
-	t.Helper()
-	return "#!/bin/bash\necho " + base64.StdEncoding.EncodeToString([]byte(scriptOf(t, order))) + " | base64 -d >/tmp/order\n" + prelude + "\nexec /bin/sh /tmp/order\n"
+// after runs an order after some shell code.
+func (s *server) after(prelude string, o order) string {
+	s.t.Helper()
+	return "#!/bin/bash\necho " + base64.StdEncoding.EncodeToString([]byte(s.script(o))) + " | base64 -d >/tmp/order\n" + prelude + "\nexec /bin/sh /tmp/order\n"
 }
 
-// withOwnCLI puts an aws program first on the PATH of an order that runs as it was sent.
-func withOwnCLI(t testing.TB, text string) sandbox.Options {
-	t.Helper()
-	return sandbox.Options{Mounts: []sandbox.Mount{{Source: withProgram(t, "aws", text).Path[0], Target: "/usr/local/sbin"}}}
-}
+// asOnAWS is a prelude that keeps from the agent that it is in a rehearsal.
+var asOnAWS = "unset COMMANDRUNNER_REHEARSAL; export " + strings.Join(realCredentials, " ") + "\n"
 
 // A delivery is an order on its way. Its exit and its log are there once wait has returned.
 type delivery struct {
@@ -75,9 +83,9 @@ type delivery struct {
 	log    strings.Builder
 }
 
-func (s *server) send(order job.Order) *delivery {
+func (s *server) send(o order) *delivery {
 	s.t.Helper()
-	return s.deliver(order.Token, scriptOf(s.t, order))
+	return s.deliver(o.Token, s.script(o))
 }
 
 func (s *server) deliver(token, script string) *delivery {
@@ -172,5 +180,5 @@ const (
 	// agentIsGone holds once no agent or watcher is left.
 	agentIsGone = `! grep -qsx commandrunner /proc/[0-9]*/comm`
 	// ownFiles lists what the agent has on the disk.
-	ownFiles = `cd ` + job.Folder + `; find . -type f | sort | xargs; [[ ! -e /command-output.txt ]] || echo output`
+	ownFiles = `cd ` + job.Folder + `; find . -type f ! -name commandrunner | sort | xargs; [[ ! -e /command-output.txt ]] || echo output`
 )

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
-	"github.com/example/commandrunner/internal/rehearsal/sandbox"
+	"github.com/example/commandrunner/internal/rehearsal/endpoint"
 )
 
 // writeArchive streams so many files of bytes that don't compress, a hundred to a folder.
@@ -46,11 +46,10 @@ func writeArchive(b *testing.B, to io.Writer, kind string, files int, size int64
 	}
 }
 
-// The target is that the agent's peak memory is that of the smallest archive, whatever the size.
+// The target is that the agent's peak memory stays under 40 MB, whatever the size.
 // The time includes the fetch from a stand-in, and removing the folder. The machine's disk is in memory.
 func BenchmarkAgentSource(b *testing.B) {
 	const command = `echo $(find . -type f | wc -l) $(grep VmHWM /proc/$PPID/status | tr -dc 0-9) >/command-output.txt`
-	must(b, sandbox.Check(b.Context(), sandbox.Options{})) // which also finds Python, once
 	for _, c := range []struct {
 		name  string
 		files int
@@ -64,9 +63,10 @@ func BenchmarkAgentSource(b *testing.B) {
 				writeArchive(b, file, kind, c.files, c.size)
 				_, err = file.Seek(0, io.SeekStart)
 				must(b, err)
-				in := &instance{Options: sandbox.Options{Object: func(job.SourceRef) func(io.Writer) error {
-					return func(to io.Writer) error { _, err := io.Copy(to, file); return err }
-				}}}
+				in := new(instance)
+				in.Object = func(job.SourceRef) (func(io.Writer) error, *endpoint.Error) {
+					return func(to io.Writer) error { _, err := io.Copy(to, file); return err }, nil
+				}
 				start, cpuBefore := time.Now(), childrenCPU(b)
 				var files, kibibytes int
 				_, err = fmt.Sscan(in.run(b, sourced(command)).result(b).Output, &files, &kibibytes)

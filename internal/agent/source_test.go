@@ -5,11 +5,12 @@ package agent_test
 import (
 	"io"
 	"io/fs"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/example/commandrunner/internal/job"
-	"github.com/example/commandrunner/internal/rehearsal/sandbox"
+	"github.com/example/commandrunner/internal/rehearsal/endpoint"
 )
 
 const object = "s3://bucket/releases/app"
@@ -21,10 +22,10 @@ func sourced(command string) job.Job {
 }
 
 // holding is an account in which every object has that content.
-func holding(content string) sandbox.Options {
-	return sandbox.Options{Object: func(job.SourceRef) func(io.Writer) error {
-		return func(to io.Writer) error { _, err := io.WriteString(to, content); return err }
-	}}
+func holding(content string) setting {
+	return setting{Account: endpoint.Account{Object: func(job.SourceRef) (func(io.Writer) error, *endpoint.Error) {
+		return func(to io.Writer) error { _, err := io.WriteString(to, content); return err }, nil
+	}}}
 }
 
 // leftBehind makes the machine list, once its agent has ended, which of the paths are there.
@@ -40,9 +41,9 @@ func nothingLeft(t *testing.T, in *instance) {
 }
 
 // withSource also checks that the folder is removed, and that nothing has landed beside it.
-func withSource(t *testing.T, j job.Job, options sandbox.Options) *instance {
+func withSource(t *testing.T, j job.Job, options setting) *instance {
 	t.Helper()
-	in := &instance{Options: options, prelude: leftBehind(job.SourceFolder, job.Folder+"stray", "/tmp/stray")}
+	in := &instance{setting: options, prelude: leftBehind(job.SourceFolder, job.Folder+"stray", "/tmp/stray")}
 	nothingLeft(t, in.run(t, j))
 	return in
 }
@@ -59,9 +60,7 @@ func TestArchiveIsUnpackedWithItsRunBits(t *testing.T) {
 	want := []string{"empty d 755 ", "key 600 0 k", "last l 777 sql/ö 漢..sql", long + " 644 0 ", "run.sh 755 0 r", "sh l 777 /bin/sh", "sql d 755 ", "sql/ö 漢..sql 644 0 s"}
 	for name, content := range map[string]string{"zip": zipOf(t, entries...), "tar": tarOf(t, entries...), "tar.gz": gzipOf(tarOf(t, entries...))} {
 		t.Run(name, func(t *testing.T) {
-			options := holding(content)
-			options.Env = []string{"LANG=C"} // under which Python 3.6 knows only ASCII
-			equal(t, strings.Split(withSource(t, sourced(listFiles), options).result(t).Output, "\n"), want)
+			equal(t, strings.Split(withSource(t, sourced(listFiles), holding(content)).result(t).Output, "\n"), want)
 		})
 	}
 }
@@ -116,14 +115,13 @@ func TestArchiveThatCannotBeUsedStartsNothing(t *testing.T) {
 		"device":               {tarOf(t, entry{"disk", "", fs.ModeDevice}), "disk" + device},
 		"pipe":                 {tarOf(t, entry{"pipe", "", fs.ModeNamedPipe}), "pipe" + device},
 		"zip cut short":        {zipped[:len(zipped)/2], "its end is missing"},
-		"zip with a bad byte":  {flipped(zipped, 500), "Bad CRC-32 for file 'a'"},
-		"zip with a bad name":  {flipped(zipped, 30), "bad header"},
+		"zip with a bad byte":  {flipped(zipped, 500), "a: zip: checksum error"},
 		"zip with a password":  {flipped(zipped, strings.Index(zipped, "PK\x01\x02")+8), "it has a password"},
-		"tar cut in a file":    {tarred[:1000], "unexpected end of data"},
+		"tar cut in a file":    {tarred[:1000], "unexpected EOF"},
 		"tar cut at a header":  {tarred[:secondHeader], "its end is missing"},
-		"tar with a bad name":  {flipped(tarred, secondHeader), "its end is missing"},
-		"gzip with a bad sum":  {flipped(gzipOf(tarred), -6), "CRC check failed"},
-		"gzip cut short":       {gzipOf(tarred)[:100], "ended before"},
+		"tar with a bad name":  {flipped(tarred, secondHeader), "invalid tar header"},
+		"gzip with a bad sum":  {flipped(gzipOf(tarred), -6), "invalid checksum"},
+		"gzip cut short":       {gzipOf(tarred)[:100], "unexpected EOF"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := withSource(t, sourced("echo ran"), holding(c.content))
@@ -140,7 +138,7 @@ func TestSourceOnAFullDisk(t *testing.T) {
 	for kind, content := range map[job.Kind]string{job.SourceUnavailable: large, job.SourceUnusable: zipOf(t, entry{name: "a", text: large})} {
 		options := holding(content)
 		options.DiskSize = 2 << 20
-		if f := withSource(t, sourced("echo ran"), options).failure(t); f.Kind != kind || f.Started() || !strings.Contains(f.Tail, "No space left on device") {
+		if f := withSource(t, sourced("echo ran"), options).failure(t); f.Kind != kind || f.Started() || f.Cause != job.DiskFull {
 			t.Errorf("got %+v", f)
 		}
 	}
@@ -148,26 +146,32 @@ func TestSourceOnAFullDisk(t *testing.T) {
 
 func TestMissingSourceIsNotWaitedFor(t *testing.T) {
 	t.Parallel()
-	if f := withSource(t, sourced("echo ran"), sandbox.Options{}).failure(t); f.Kind != job.SourceUnavailable || f.Started() || !strings.Contains(f.Tail, "(NoSuchKey)") {
+	if f := withSource(t, sourced("echo ran"), setting{}).failure(t); f.Kind != job.SourceUnavailable || f.Started() || f.Cause != job.Missing || !strings.Contains(f.Tail, "(NoSuchKey)") {
 		t.Errorf("got %+v", f)
 	}
 }
 
 func TestSourceWaitsForAFreshRole(t *testing.T) {
 	t.Parallel()
-	j := sourced("cat ./* >/command-output.txt")
+	j := sourced("ls >/command-output.txt; cat ./* >>/command-output.txt")
 	j.Source = "s3://bucket/-a b/ö+%20?versionId=3/L4k"
-	in := withSource(t, j, withProgram(t, "aws", `[[ -e /tmp/asked ]] || { touch /tmp/asked; echo half >"${!#}"; echo '(AccessDenied)' >&2; exit 254; }
-printf '%s\n' "$@" >"${!#}"`))
-	equal(t, strings.Split(in.result(t).Output, "\n"), []string{
-		"s3api", "get-object", "--bucket=bucket", "--key=-a b/ö+%20", "--version-id=3/L4k", "--cli-connect-timeout=5", "./ö+%20",
-	})
+	var asked []job.SourceRef
+	account := holding("whole")
+	whole := account.Object
+	account.Object = func(ref job.SourceRef) (func(io.Writer) error, *endpoint.Error) {
+		if asked = append(asked, ref); len(asked) == 1 {
+			return nil, &endpoint.Error{Status: http.StatusForbidden, Code: "AccessDenied"}
+		}
+		return whole(ref)
+	}
+	equal(t, withSource(t, j, account).result(t).Output, "ö+%20\nwhole")
+	equal(t, asked[1], job.SourceRef{Bucket: "bucket", Key: "-a b/ö+%20", VersionID: "3/L4k"})
 }
 
 func TestOutputFileInTheFolderOfASource(t *testing.T) {
 	slow(t)
 	plain, shipped := holding("a"), holding(zipOf(t, entry{name: "command-output.txt", text: "old"}))
-	for _, options := range []sandbox.Options{plain, shipped} {
+	for _, options := range []setting{plain, shipped} {
 		f := withSource(t, sourced("echo a >command-output.txt"), options).failure(t)
 		equal(t, f, job.Failure{Kind: job.OutputMisplaced, Attempts: 1})
 		equal(t, f.Applied(), true)

@@ -3,8 +3,6 @@
 package agent_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -13,21 +11,7 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
-// withProgram puts a script before the machine's program of that name.
-func withProgram(t testing.TB, name, text string) sandbox.Options {
-	t.Helper()
-	dir := t.TempDir()
-	path := filepath.Join(dir, name)
-	if err := os.WriteFile(path, []byte("#!/bin/bash\n"+text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for _, path := range []string{dir, path} {
-		if err := os.Chmod(path, 0o755); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return sandbox.Options{ReadOnly: []string{dir}, Path: []string{dir}, RealAWS: name == "aws"}
-}
+var smallDisk = setting{Options: sandbox.Options{DiskSize: 4 << 20}}
 
 func TestTimeout(t *testing.T) {
 	slow(t)
@@ -66,8 +50,8 @@ echo $((at[1] - at[0] >= 1000)) $((at[2] - at[1] >= 2000)) >/command-output.txt`
 func TestRetriesRunOut(t *testing.T) {
 	slow(t)
 	j := newJob("echo no; exit 4")
-	j.Retries, j.KeepOnFailure = 1, true
-	in := run(t, j)
+	j.Retries = 1
+	in := (&instance{keepOnFailure: true}).run(t, j)
 	equal(t, in.failure(t), job.Failure{Kind: job.Exited, ExitCode: 4, Attempts: 2, Tail: "no\nno"})
 	equal(t, in.shutdowns[1], job.KeepFor)
 }
@@ -80,16 +64,13 @@ func TestTimeoutCoversRetries(t *testing.T) {
 }
 
 func TestSuccessIsNotKept(t *testing.T) {
-	j := newJob("true")
-	j.KeepOnFailure = true
-	equal(t, run(t, j).shutdowns[1], job.Linger)
+	equal(t, (&instance{keepOnFailure: true}).run(t, newJob("true")).shutdowns[1], job.Linger)
 }
 
 func TestFullDisk(t *testing.T) {
 	const fill = "echo kept >/command-output.txt; cat /dev/zero >/tmp/fill"
-	small := sandbox.Options{DiskSize: 4 << 20}
-	equal(t, (&instance{Options: small}).run(t, newJob(fill+"; true")).result(t).Output, "kept")
-	if tail := (&instance{Options: small}).run(t, newJob(fill)).failure(t).Tail; !strings.Contains(tail, "No space left") {
+	equal(t, (&instance{setting: smallDisk}).run(t, newJob(fill+"; true")).result(t).Output, "kept")
+	if tail := (&instance{setting: smallDisk}).run(t, newJob(fill)).failure(t).Tail; !strings.Contains(tail, "No space left") {
 		t.Errorf("tail = %q", tail)
 	}
 }
@@ -133,8 +114,8 @@ mkdir /var/lib/cloud/scripts/per-boot; mv /tmp/part-001 /var/lib/cloud/scripts/p
 }
 
 func TestDiskThatIsFullFromTheStart(t *testing.T) {
-	in := &instance{Options: sandbox.Options{DiskSize: 4 << 20}, prelude: "cat /dev/zero >/tmp/fill 2>/dev/null"}
-	if failure := in.run(t, newJob("echo ran")).failure(t); failure.Kind != job.AgentBroken || failure.Started() || !strings.Contains(failure.Tail, "No space left") {
+	in := &instance{setting: smallDisk, prelude: "cat /dev/zero >/tmp/fill 2>/dev/null"}
+	if failure := in.run(t, newJob("echo ran")).failure(t); failure.Kind != job.AgentBroken || failure.Started() || !strings.Contains(failure.Tail, "no space left") {
 		t.Errorf("got %+v", failure)
 	}
 	equal(t, in.runs, 0)
@@ -144,7 +125,24 @@ func TestAgentThatBreaksAfterTheStartSaysSo(t *testing.T) {
 	t.Parallel()
 	j := newJob("rm -r " + job.Folder + "; touch " + strings.TrimSuffix(job.Folder, "/") + "; exit 1")
 	j.Retries = 1
-	if failure := run(t, j).failure(t); !failure.Unknown() || !failure.Started() || failure.Applied() || !strings.Contains(failure.Tail, "File exists") {
+	if failure := run(t, j).failure(t); !failure.Unknown() || !failure.Started() || failure.Applied() || !strings.Contains(failure.Tail, "not a directory") {
+		t.Errorf("got %+v", failure)
+	}
+}
+
+// A power program that fails is not looked for anywhere else, so this can end nothing but the sandbox.
+func TestAgentPowersOffIfShutdownFails(t *testing.T) {
+	in := &instance{setting: setting{downloads: true}, prelude: before("shutdown", "exit 1") + before("poweroff", "echo poweroff $* >/powered") +
+		`[[ $INNER ]] || { sed -i "s/^after_failure=.*/after_failure='1'/" $0; INNER=1 $0; cat /powered; exit; }`}
+	if console := in.run(t, newJob("exit 1")).console.String(); !strings.HasSuffix(console, "poweroff -f\n") {
+		t.Errorf("the console says %q", console)
+	}
+}
+
+func TestRebootAfterTheFolderWasRemovedRunsNothingTwice(t *testing.T) {
+	in := (&instance{setting: setting{downloads: true}}).run(t, newJob("rm -r "+job.Folder+"; reboot"))
+	equal(t, strings.Count(in.console.String(), job.CommandStarts), 1)
+	if failure := in.failure(t); failure.Kind != job.JobUnavailable || !failure.Unknown() {
 		t.Errorf("got %+v", failure)
 	}
 }

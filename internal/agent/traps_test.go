@@ -3,7 +3,6 @@
 package agent_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -112,32 +111,4 @@ mkdir -p i-2/scripts; ln -sfn i-2 instance; printf '#!/bin/sh\necho theirs' >$0;
 
 func TestConsoleThatIsGoneDisturbsNothing(t *testing.T) {
 	equal(t, (&instance{prelude: "exec > >(:) 2>&1; sleep .1"}).run(t, newJob("echo a; exit 3")).failure(t).Tail, "a")
-}
-
-// oldPython is a machine on which no python3 can run the agent. The real one is /real-python.
-const oldPython = `ln -s $(type -p python3) /real-python
-mkdir /first; PATH=/first:$PATH; printf '#!/bin/sh\necho SyntaxError; exit 1' >/first/python3; chmod +x /first/python3
-`
-
-func TestCloudInitsOwnPythonServes(t *testing.T) {
-	in := &instance{prelude: "[[ $CHILD ]] || {\n" + oldPython + `CHILD=1 exec /real-python -c "import subprocess; subprocess.call('$0', close_fds=False)"; }`}
-	equal(t, in.run(t, newJob("echo a >/command-output.txt")).result(t).Output, "a")
-	equal(t, job.LacksPython(job.LastWords(in.console.String())), false)
-}
-
-func TestPythonIsInstalledAsTheLastResort(t *testing.T) {
-	in := &instance{prelude: oldPython + before("yum", `[[ $* == "-y install python3" ]] && ln -sf /real-python /first/python3`)}
-	equal(t, in.run(t, newJob("echo a >/command-output.txt")).result(t).Output, "a")
-	equal(t, job.LacksPython(job.LastWords(in.console.String())), false)
-}
-
-// The sandbox's yum succeeds, and installs nothing.
-func TestImageWithoutPythonSaysSoAndEnds(t *testing.T) {
-	in := (&instance{prelude: oldPython + "echo '#!/no/such' >/first/python3"}).run(t, newJob("echo ran"))
-	if words := job.LastWords(in.console.String()); !job.LacksPython(words) || in.requests > 0 {
-		t.Errorf("%d requests, and the last words %q", in.requests, words)
-	}
-	if last := in.shutdowns[len(in.shutdowns)-1]; last <= job.StartTimeout || last != slices.Min(in.shutdowns) {
-		t.Errorf("the shutdowns are %v", in.shutdowns)
-	}
 }

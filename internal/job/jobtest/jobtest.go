@@ -1,4 +1,4 @@
-// Package jobtest builds what CloudFormation shows of an instance's signals.
+// Package jobtest stands in for the bucket, and builds what CloudFormation shows of an instance's signals.
 package jobtest
 
 import (
