@@ -75,7 +75,7 @@ func spoilt(folder string) map[string]struct {
 	setting
 	cause job.Cause
 } {
-	altered := newJob("touch /ran").Encode()
+	altered := newJob("touch /ran /altered").Encode()
 	if folder == "/agents/" {
 		altered = jobtest.Gzip("#!/bin/sh\ntouch /ran")
 	}

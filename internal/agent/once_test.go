@@ -135,7 +135,7 @@ func TestOldClaimsArePrunedButNoLastResult(t *testing.T) {
 	of("kept", toRun("last", newJob("echo a"+toOutput))).result()
 	of("kept", about(job.Join, "earlier")).is(job.Lost) // only the last run keeps its result
 	of("deleted", about(job.Forget, "old")).is(job.Forgotten)
-	s.shell("touch -d '49 hours ago' " + job.Folder + "*/*")
+	s.shell("touch -h -d '49 hours ago' " + job.Folder + "*/*")
 	of("recent", about(job.Forget, "young")).is(job.Forgotten)
 	s.shell("touch -d '47 hours ago' " + job.Folder + "recent/*")
 

@@ -125,7 +125,7 @@ func TestAgentThatBreaksAfterTheStartSaysSo(t *testing.T) {
 	t.Parallel()
 	j := newJob("rm -r " + job.Folder + "; touch " + strings.TrimSuffix(job.Folder, "/") + "; exit 1")
 	j.Retries = 1
-	if failure := run(t, j).failure(t); !failure.Unknown() || !failure.Started() || failure.Applied() || !strings.Contains(failure.Tail, "not a directory") {
+	if failure := run(t, j).failure(t); !failure.Unknown() || !failure.Started() || failure.Applied() || !strings.Contains(failure.Tail, "file exists") {
 		t.Errorf("got %+v", failure)
 	}
 }

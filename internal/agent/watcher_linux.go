@@ -99,13 +99,13 @@ func liveWatchers() (found []liveWatcher) {
 	return found
 }
 
-// isLikeThisProcess leaves out the processes of other users, and of containers.
+// isLikeThisProcess leaves out the processes of other users, and those that are seen to be in a container.
 func isLikeThisProcess(id int) bool {
 	var process unix.Stat_t
 	theirs, theirsErr := os.Stat(fmt.Sprintf("/proc/%d/root", id))
 	ours, oursErr := os.Stat("/")
-	return unix.Stat(fmt.Sprint("/proc/", id), &process) == nil && int(process.Uid) == os.Geteuid() &&
-		theirsErr == nil && oursErr == nil && os.SameFile(theirs, ours)
+	isElsewhere := theirsErr == nil && oursErr == nil && !os.SameFile(theirs, ours)
+	return unix.Stat(fmt.Sprint("/proc/", id), &process) == nil && int(process.Uid) == os.Geteuid() && !isElsewhere
 }
 
 // killAgent spares the process that adopts a watcher once its agent is dead.

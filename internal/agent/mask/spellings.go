@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 const whiteSpace = " \t\n\v\f\r"
@@ -29,7 +31,9 @@ func spellings(text string) []string {
 		text,
 		// The second view can't tell a quote at the very end of a value from bash's, so set -x gets its own spelling.
 		strings.ReplaceAll(text, "'", `'\''`),
-		asciiJSON(text),
+		inJSON(text, '~'),             // as Python and the AWS CLI write it
+		inJSON(text, unicode.MaxRune), // as Go and Node do
+		strings.ReplaceAll(inJSON(text, unicode.MaxRune), "\x7f", `\u007f`), // as jq does
 		// Bytes outside ASCII are escaped in the C locale, and not in UTF-8.
 		escape(lettered.Replace(text), "%03o", isPrintable),
 		escape(lettered.Replace(text), "%03o", func(b byte) bool { return isPrintable(b) || b >= 0x80 }),
@@ -60,17 +64,19 @@ func escape(text, form string, alone func(byte) bool) string {
 	return string(escaped)
 }
 
-// asciiJSON is the inside of a JSON string as Python and the AWS CLI write it.
-func asciiJSON(text string) string {
+// inJSON is the inside of a JSON string, from a writer that escapes every character after the last.
+func inJSON(text string, last rune) string {
 	var escaped []byte
-	for _, unit := range utf16.Encode([]rune(text)) {
-		switch i := strings.IndexRune("\"\\\b\f\n\r\t", rune(unit)); {
+	for _, character := range text {
+		switch i := strings.IndexRune("\"\\\b\f\n\r\t", character); {
 		case i >= 0:
 			escaped = append(escaped, '\\', `"\bfnrt`[i])
-		case unit < ' ' || unit > '~':
-			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		case character < ' ' || character > last:
+			for _, unit := range utf16.AppendRune(nil, character) {
+				escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+			}
 		default:
-			escaped = append(escaped, byte(unit))
+			escaped = utf8.AppendRune(escaped, character)
 		}
 	}
 	return string(escaped)

@@ -64,7 +64,7 @@ func (f folder) place(name string) (string, error) {
 		}
 		info, err := os.Lstat(path)
 		if strings.HasPrefix(name, "/") || step == ".." || err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			return "", unsafeEntry{name, "could land outside the folder"}
+			return "", unsafeEntry{strings.TrimSuffix(name, "/"), "could land outside the folder"}
 		}
 		if err := os.MkdirAll(path, 0o755); err != nil {
 			return "", err

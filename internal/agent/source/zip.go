@@ -75,7 +75,7 @@ func addZipEntry(stored *zip.File, add func(entry) error) error {
 	}
 	mode := stored.ExternalAttrs >> 16
 	e := entry{name: zipName(stored), mode: fs.FileMode(cmp.Or(mode, 0o644))}
-	if strings.HasSuffix(e.name, "/") || mode&unixType == unixDirectory {
+	if strings.HasSuffix(e.name, "/") || mode&unixType == unixDirectory && stored.UncompressedSize64 == 0 {
 		e.kind = directory
 		return add(e)
 	}
