@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -114,8 +115,8 @@ func TestStubsMountsAndTraceReachTheCommand(t *testing.T) {
 }
 
 func TestDenyingWhatTheRoleNeverHadIsNoted(t *testing.T) {
-	got := finish(t, command(t, running("exit 0"), "try", "t.yaml", "--deny", "s3:GetObject"), exitOK)
-	wantInOrder(t, got.stderr, "note: --deny s3:GetObject changes nothing")
+	got := finish(t, command(t, running("exit 0"), "try", "t.yaml", "--deny", "sqs:SendMessage"), exitOK)
+	wantInOrder(t, got.stderr, "note: --deny sqs:SendMessage changes nothing")
 }
 
 func TestBadCallsRunNothingAndEchoNoSecret(t *testing.T) {
@@ -177,6 +178,10 @@ func TestAMisspeltTypeIsNoPlaceholder(t *testing.T) {
 
 func TestARealAccountGetsNoMadeUpValue(t *testing.T) {
 	account := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/commandrunner-") && !strings.Contains(r.URL.Path, "/jobs/") {
+			_, _ = io.Copy(io.Discard, r.Body)
+			return // the bucket gets the agent, which is nothing of the template's
+		}
 		if r.FormValue("Action") != "GetCallerIdentity" {
 			t.Errorf("the account got the call %v %s", r.Form, r.Header.Get("X-Amz-Target"))
 		}

@@ -55,7 +55,7 @@ func (a *account) invocation(in request) (object, string) {
 
 func (r resource) send(kind job.OrderKind, token string, action spec.Action) *command {
 	r.pass(5 * time.Second)
-	order := job.Order{Kind: kind, Resource: r.id, Token: token, Label: r.label(action).String(), Job: job.Job{Command: "# id=another\nls"}}
+	order := job.Order{Kind: kind, Resource: r.id, Token: token, Label: r.label(action).String()}
 	script, err := order.Script()
 	if err != nil {
 		r.t.Fatal(err)

@@ -188,7 +188,7 @@ func TestReadingCanBeInterrupted(t *testing.T) {
 }
 
 func TestAnArchiveThatIsNotUnpackedGetsANote(t *testing.T) {
-	for name, want := range map[string]int{"app.tar.zst": 1, "app.tar.gz": 0, "dump.sql.zst": 0} {
+	for name, want := range map[string]int{"app.7z": 1, "app.tar.zst": 0, "app.tar.gz": 0, "dump.sql.zst": 0} {
 		file := filepath.Join(t.TempDir(), name)
 		if err := os.WriteFile(file, []byte("x"), 0o600); err != nil {
 			t.Fatal(err)

@@ -17,18 +17,20 @@ import (
 // embedded is the account of a rehearsal in the embedded cloud.
 type embedded struct {
 	*Rehearsal
-	random   rand.Source
-	accounts map[string]string // by resource, where its Role names another account
-	machines sync.WaitGroup
-	turns    chan struct{} // holds one for each machine, or script on an existing instance, that runs
-	boxes    map[*cloud.Server]serverBox
-	closed   chan struct{}
+	random    rand.Source
+	accounts  map[string]string // by resource, where its Role names another account
+	machines  sync.WaitGroup
+	turns     chan struct{} // holds one for each machine, or script on an existing instance, that runs
+	boxes     map[*cloud.Server]serverBox
+	closed    <-chan struct{}
+	setClosed func()
 }
 
 func newEmbedded(r *Rehearsal) *embedded {
 	options := r.options
 	e := &embedded{Rehearsal: r, random: rand.NewPCG(options.Cloud.Seed, 1), accounts: map[string]string{}, boxes: map[*cloud.Server]serverBox{}}
-	e.closed = make(chan struct{})
+	open, setClosed := context.WithCancel(context.Background())
+	e.closed, e.setClosed = open.Done(), setClosed
 	options.Cloud.Region = cmp.Or(options.Assumed["AWS::Region"], options.Cloud.Region)
 	c := cloud.New(r.Clock, options.Cloud)
 	r.Cloud, r.types.placeholders.cloud = c, c
@@ -62,7 +64,7 @@ func (e *embedded) ready(ctx context.Context, hasCommands bool) error {
 }
 
 func (e *embedded) close() {
-	close(e.closed)
+	e.setClosed()
 	e.closeBoxes()
 	e.machines.Wait()
 }

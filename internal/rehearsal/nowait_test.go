@@ -1,7 +1,6 @@
 package rehearsal_test
 
 import (
-	"crypto/rand"
 	"slices"
 	"testing"
 
@@ -44,11 +43,7 @@ func TestANoWaitRunThatARollbackEndsHasNotFailed(t *testing.T) {
 }
 
 func TestANoWaitRunWhoseOutputIsRefusedFailsTheStepThatStartedIt(t *testing.T) {
-	var noise string
-	for len(noise) < 15000 {
-		noise += rand.Text()
-	}
-	for cause, output := range map[string]string{"not UTF-8": "caf\xe9", "too large": noise} {
+	for cause, output := range map[string]string{"not UTF-8": "caf\xe9", "0x00": "a\x00b"} {
 		options := rehearsal.Options{Cloud: cloud.Options{Script: func(j job.Job) cloud.Outcome {
 			if j.Command == "refused" {
 				return cloud.Outcome{Result: job.Result{Wrote: true, Output: output}}

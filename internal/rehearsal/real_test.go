@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -28,6 +29,9 @@ func loopbackAccount(t *testing.T, status string) *aws.Config {
 		"DescribeStacks":         "<Stacks><member><StackStatus>" + status + "</StackStatus></member></Stacks>",
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPut {
+			_, _ = io.Copy(io.Discard, r.Body)
+		}
 		_, _ = fmt.Fprintf(w, "<%[1]sResponse><%[1]sResult>%[2]s</%[1]sResult></%[1]sResponse>", r.FormValue("Action"), results[r.FormValue("Action")])
 	}))
 	t.Cleanup(server.Close)
@@ -122,7 +126,7 @@ func TestInARealAccountARunOnAnExistingInstanceIsCountedAndFollowed(t *testing.T
 	}{
 		"result H4sI": {"", 1},
 		"failure commandrunner: exited, code 3, attempts 1: $'bad'": {"The command exited with code 3. It ended with: bad", 1},
-		"broken it has no Python":                                   {"The agent could not do its work: it has no Python", 0},
+		"broken commandrunner: script broken: $'no room'":           {"The command did not start: script broken: no room", 0},
 	} {
 		account := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			_ = json.NewEncoder(w).Encode(map[string]any{ // one answer serves both calls

@@ -55,7 +55,7 @@ func TestPlaceholdersHoldSecrets(t *testing.T) {
 		"6 7 5 12 3 4": {map[string]string{"Password": "tulips", "/db/host": "db1.new"}, 2},
 		"1 2 3 4 3 4":  {map[string]string{"Password": "a", "Host": "ab", "Managed": `{"username": "abc"}`, "Attached:password::": "abcd"}, 0},
 	} {
-		report, notes, err := try(t.Context(), rehearsal.Options{Sandbox: &sandbox.Options{Secrets: test.given}}, rehearsal.Note, parsed(t, resources...))
+		report, notes, err := try(t.Context(), rehearsal.Options{Sandbox: &sandbox.Options{}, Secrets: test.given}, rehearsal.Note, parsed(t, resources...))
 		if err != nil || !report.OK() || report.Steps[0].Resources["R"].Attributes["Output"] != want || len(notes) != test.notes {
 			t.Errorf("want %s, got %+v and %v, with the notes %q", want, report.Steps[0].Resources["R"], err, notes)
 		}

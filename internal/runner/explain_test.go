@@ -1,7 +1,6 @@
 package runner_test
 
 import (
-	"crypto/rand"
 	"strings"
 	"testing"
 
@@ -17,37 +16,32 @@ func jobWithBoth() runner.Run {
 	}
 }
 
-// The causes are in the words of the AWS CLI, and of Python.
 func TestEachCauseGetsItsOwnAdvice(t *testing.T) {
-	const denied, missing = "An error occurred (AccessDenied) when calling the GetObject operation", "An error occurred (NoSuchKey) when calling the GetObject operation"
-	const noCLI, full = "[Errno 2] No such file or directory: b'aws'", "[Errno 28] No space left on device"
 	for _, c := range []struct {
 		kind         job.Kind
-		cause, words string
+		cause, words string // the cause is a report's Cause, or for a secret its Tail
 		change       func(*runner.Run)
 	}{
-		{job.SourceUnavailable, denied, "Role r is allowed s3:GetObject on it", nil},
-		{job.SourceUnavailable, denied, "s3:GetObjectVersion", func(j *runner.Run) { j.Spec.Source += "?versionId=1" }},
-		{job.SourceUnavailable, missing, "Check the bucket, the key", nil},
-		{job.SourceUnavailable, missing, "outlive the resource", func(j *runner.Run) { j.Action = spec.Delete }},
-		{job.SourceUnavailable, "An error occurred (InvalidObjectState) when calling the GetObject operation", "Restore it", nil},
-		{job.SourceUnavailable, "Connect timeout on endpoint URL", "VPC endpoint for S3", nil},
-		{job.SourceUnavailable, noCLI, "needs the AWS CLI", nil},
-		{job.SourceUnavailable, full, "Raise VolumeSize", nil},
-		{job.SourceUnusable, full, "Make room for", func(j *runner.Run) { j.Spec.InstanceID = "i-01234567" }},
-		{job.SourceUnusable, "timed out", "7 minutes", nil},
-		{job.SourceUnusable, "../a could land outside the folder", "No name may start with /", nil},
-		{job.SourceUnusable, "its end is missing", "The archive is damaged", nil},
+		{job.SourceUnavailable, "denied", "Role r is allowed s3:GetObject on it", nil},
+		{job.SourceUnavailable, "denied", "s3:GetObjectVersion", func(j *runner.Run) { j.Spec.Source += "?versionId=1" }},
+		{job.SourceUnavailable, "missing", "Check the bucket, the key", nil},
+		{job.SourceUnavailable, "missing", "outlive the resource", func(j *runner.Run) { j.Action = spec.Delete }},
+		{job.SourceUnavailable, "archived", "Restore it", nil},
+		{job.SourceUnavailable, "unreachable", "VPC endpoint for S3", nil},
+		{job.SourceUnavailable, "full", "Raise VolumeSize", nil},
+		{job.SourceUnusable, "full", "Make room on", func(j *runner.Run) { j.Spec.InstanceID = "i-01234567" }},
+		{job.SourceUnusable, "slow", "7 minutes", nil},
+		{job.SourceUnusable, "unsafe", "No name may start with /", nil},
+		{job.SourceUnusable, "damaged", "The archive is damaged", nil},
 		{job.OutputMisplaced, "", "with the leading slash", nil},
 		{job.OutputHoldsSecret, "", "The secret was stored", nil},
 		{job.SecretNotStored, job.SecretNotWritten, "Only UpdateCommand may leave one out", nil},
 		{job.SecretNotStored, job.SecretEmpty, "no regular file", nil},
 		{job.SecretNotStored, job.SecretTooLarge, "65536 bytes", nil},
 		{job.SecretNotStored, job.SecretNotText, "base64", nil},
-		{job.SecretNotStored, noCLI, "needs the AWS CLI", nil},
 		{job.SecretNotStored, "An error occurred (AccessDeniedException)", "Role r is allowed secretsmanager:PutSecretValue", nil},
 	} {
-		run, reported, effect := jobWithBoth(), job.Failure{Kind: c.kind, Tail: c.cause}, runner.NotStarted
+		run, reported, effect := jobWithBoth(), job.Failure{Kind: c.kind, Cause: job.Cause(c.cause), Tail: c.cause}, runner.NotStarted
 		if c.change != nil {
 			c.change(&run)
 		}
@@ -61,24 +55,13 @@ func TestEachCauseGetsItsOwnAdvice(t *testing.T) {
 	}
 }
 
-func TestACommandThatIsTooLargeIsToldOfTheAllowances(t *testing.T) {
-	run := jobWithBoth()
-	for range 200 {
-		run.Script.Text += rand.Text()
-	}
-	const want = "the limit is 3400 (8000, less 2600 for Source and 2000 for SecretOutputs)"
-	if err := run.ExplainSize(run.ForAgent(true).Check()); err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestACommandThatCannotUseItsSourceIsToldWhy(t *testing.T) {
 	for _, c := range []struct {
 		key         string
 		code        int
 		tail, words string
 	}{
-		{"v1/app.TAR.zst", 127, "line 1: ./run.sh: No such file or directory", "app.TAR.zst is not unpacked"},
+		{"v1/app.TAR.lz4", 127, "line 1: ./run.sh: No such file or directory", "app.TAR.lz4 is not unpacked"},
 		{"app.zip", 126, "line 1: ./run.sh: Permission denied", "bash FILE"},
 		{"app.zip", 126, "./run.sh: /bin/bash^M: bad interpreter: No such file or directory", "Windows line ends"},
 		{"app.zip", 127, "line 1: ./run.sh: cannot execute: required file not found", "Windows line ends"},

@@ -73,7 +73,7 @@ func TestEachLimitFromBothSides(t *testing.T) {
 		{`"Role":"r","Source":"s3://bucket/` + text("k", 1024) + `"`, `"Role":"r","Source":"s3://bucket/` + text("k", 1025) + `"`, "s3://BUCKET/KEY"},
 		{`"Role":"r","Source":"s3://bucket//k"`, `"Role":"r","Source":"s3://bucket"`, "s3://BUCKET/KEY"},
 		{`"Role":"r","Source":"s3://a.b/k"`, `"Role":"r","Source":"https://bucket.s3.amazonaws.com/k?X-Amz-Signature=1"`, "not a web address."},
-		{`"Role":"r","Source":"s3://bucket/a/file://b"`, `"Role":"r","Source":"s3://bucket/file://b"`, "s3://BUCKET/KEY"},
+		{`"Role":"r","Source":"s3://bucket/file://b"`, `"Role":"r","Source":"s3://bucket/"`, "s3://BUCKET/KEY"},
 		{`"Role":"r","Source":"s3://bucket/a/b"`, `"Role":"r","Source":"s3://bucket/a/"`, "is a prefix"},
 		{`"InstanceId":"i-01234567","Source":"s3://bucket/k"`, `"Source":"s3://bucket/k"`, "Source needs a Role"},
 		{`"InstanceId":"i-01234567","SecretOutputs":{"A":"` + secret + `"}`, `"SecretOutputs":{"A":"` + secret + `"}`, "SecretOutputs needs a Role"},

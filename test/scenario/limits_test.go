@@ -2,31 +2,38 @@ package scenario
 
 import (
 	"encoding/json"
-	"sort"
 	"strings"
 	"testing"
 
-	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 )
 
-func TestEachCommandIsMeasuredAtCreate(t *testing.T) {
-	for _, property := range []string{"Command", "UpdateCommand", "DeleteCommand"} {
-		w := newWorld(t)
-		sized := func(n int) props { return with(props{"Command": "say:x"}, property, "say:x "+noise(n)) }
-		tooLarge := sort.Search(10000, func(n int) bool {
-			response, err := w.Invoke(w.request("CREATE", sized(n), nil))
-			return err != nil || response.Status == engine.Failed
+var hosts = map[string]props{"new instance": {"Role": "role"}, "existing instance": {"InstanceId": serverID}}
+
+// onEachHost runs a test with the properties that send a command to a new instance, and again for an existing one.
+func onEachHost(t *testing.T, test func(w *world, host props)) {
+	for name, host := range hosts {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			furnish(w.Cloud)
+			addServer(w.Cloud)
+			test(w, host)
 		})
-		if id := w.fails(w.create(sized(tooLarge)), "InvalidRequest", property+" is too large", "8000"); id != "" || tooLarge < 7500 {
-			t.Errorf("%s is refused from %d bytes, with the Id %q", property, tooLarge, id)
-		}
-		largest := sized(tooLarge - 1)
-		id := w.succeeds(w.create(largest))
-		w.succeeds(w.update(id, largest, with(largest, "Triggers", []any{"again"})))
-		w.deletesCleanly(id)
 	}
+}
+
+func TestLargeScriptsGetTheLargestOutput(t *testing.T) {
+	onEachHost(t, func(w *world, host props) {
+		padding := " " + noise(12000)
+		one := with(host, "Source", "s3://bucket/key", "Command", "noise:16384"+padding, "UpdateCommand", "noise:16383"+padding, "DeleteCommand", "remove"+padding)
+		id := w.succeeds(w.create(one))
+		w.outputIs(id, noise(16384))
+		w.succeeds(w.update(id, one, with(one, "Triggers", []any{"again"})))
+		w.deletesCleanly(id)
+		w.hasRun("noise:16384"+padding, "noise:16383"+padding, "remove"+padding)
+		w.previousOutputsAre(noise(16384), noise(16383))
+	})
 }
 
 func TestTheLargestOutputIsRecordedInParts(t *testing.T) {
@@ -39,22 +46,6 @@ func TestTheLargestOutputIsRecordedInParts(t *testing.T) {
 		t.Errorf("%d parameters became %d", parts, len(w.Cloud.Parameters()))
 	}
 	w.deletesCleanly(id)
-	if previous := w.Cloud.Runs[1].Job.Previous; previous != nil {
-		t.Errorf("a previous output that doesn't fit must be left out, not cut to %d bytes", len(*previous))
-	}
-}
-
-func TestAnOutputThatALaterCommandCannotBeGivenFailsItsRun(t *testing.T) {
-	const reader = "cat $" + job.PreviousOutputVariable
-	w := newWorld(t)
-	w.deletesCleanly(w.fails(w.create(props{"Command": "noise:8000", "DeleteCommand": reader}), "InvalidRequest", "DeleteCommand names", "never cut"))
-
-	fits := props{"Command": "noise:7000", "DeleteCommand": reader}
-	id := w.succeeds(w.create(fits))
-	w.fails(w.update(id, fits, with(fits, "DeleteCommand", reader+" # "+strings.ToLower(noise(2000)))), "InvalidRequest", "never cut")
-	w.deletesCleanly(id)
-	w.hasRun("noise:8000", reader, "noise:7000", reader)
-	w.previousOutputsAre("", noise(7000))
 }
 
 func TestARecordThatCannotBeReadIsNeverOverwritten(t *testing.T) {
@@ -71,18 +62,6 @@ func TestARecordThatCannotBeReadIsNeverOverwritten(t *testing.T) {
 		if got := w.Cloud.Parameter(records + "abc"); got == nil || got.Value != value {
 			t.Errorf("%q became %+v", value, got)
 		}
-	}
-}
-
-func TestUsersTextIsNotInTheChildTemplate(t *testing.T) {
-	const text = "{{resolve:ssm:/x}} ${AWS::Region} 'MARK' \"$(x)\""
-	w := newWorld(t)
-	w.succeeds(w.create(props{"Command": text, "Environment": map[string]any{"A": text}}))
-	if body := w.Cloud.Stacks[0].Template; strings.Contains(body, "'MARK'") || strings.Contains(body, "{{resolve") {
-		t.Error(body)
-	}
-	if j := w.Cloud.Runs[0].Job; j.Command != text || j.Environment["A"] != text {
-		t.Errorf("%+v", j)
 	}
 }
 
@@ -129,23 +108,5 @@ func TestAContextFromElsewhereIsRefused(t *testing.T) {
 	}
 	if w.Cloud.CallCount() > 0 {
 		t.Error(w.Cloud.Calls)
-	}
-}
-
-func TestALargeOutputBesideASource(t *testing.T) {
-	for name, host := range map[string]props{"new instance": {"Role": "role"}, "existing instance": {"InstanceId": serverID}} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			furnish(w.Cloud)
-			addServer(w.Cloud)
-			alone := with(host, "Source", "s3://bucket/key", "Command", "noise:16384")
-			id := w.succeeds(w.create(alone))
-			w.outputIs(id, noise(16384))
-			w.succeeds(w.update(id, alone, with(alone, "Triggers", []any{"again"})))
-			w.deletesCleanly(id)
-			for _, later := range []string{"UpdateCommand", "DeleteCommand"} {
-				w.deletesCleanly(w.fails(w.create(with(alone, later, "./later.sh")), "InvalidRequest", later+" has a Source, whose files may read", "16384 bytes"))
-			}
-		})
 	}
 }

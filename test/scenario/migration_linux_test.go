@@ -22,10 +22,11 @@ func TestTheMigrationExampleWithRealPostgreSQL(t *testing.T) {
 	deployment := loadScenario(t, filepath.Join(examples, "migration.test.yaml")).Steps[0].Deployment
 	deployment.Parameters["Host"], deployment.Parameters["Port"] = "127.0.0.1", db.port
 	secret, _ := json.Marshal(map[string]string{"username": db.user, "password": db.password})
-	r := rehearsal.New(rehearsal.Options{Provider: inprocess.Invoke, Lenient: true, Sandbox: &sandbox.Options{
-		Network: true, Secrets: map[string]string{deployment.Parameters["SecretArn"]: string(secret)},
-		Path: []string{db.programs}, ReadOnly: []string{filepath.Dir(db.programs)},
-	}})
+	r := rehearsal.New(rehearsal.Options{
+		Provider: inprocess.Invoke, Lenient: true,
+		Secrets: map[string]string{deployment.Parameters["SecretArn"]: string(secret)},
+		Sandbox: &sandbox.Options{Network: true, Path: []string{db.programs}, ReadOnly: []string{filepath.Dir(db.programs)}},
+	})
 	defer r.Close()
 
 	// The database's state is the numbers of the applied files, and the customers of its orders.

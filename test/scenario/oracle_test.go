@@ -39,15 +39,15 @@ func (p *player) deletesOf(id string) []*cloud.Run {
 func applied(run *cloud.Run) bool { return run.Succeeded }
 
 // plainlyFailed is a run that an operation may leave behind without running anything after it.
-func plainlyFailed(run *cloud.Run) bool { return run.Finished && !run.Succeeded || run.Outcome.Dies }
+func plainlyFailed(run *cloud.Run) bool { return run.Finished && !run.Succeeded }
 
 // rebooted is a run that took its existing instance down with it.
 func rebooted(run *cloud.Run) bool { return run.Command != nil && run.Outcome.Dies }
 
-// outputRefused is an applied run whose output is not text, is too long, or is too large to hand on.
+// outputRefused is an applied run whose output is not text, or is too long.
 func outputRefused(run *cloud.Run) bool {
 	output := run.Outcome.Result.Output
-	return applied(run) && (run.Outcome.Failure != nil || !utf8.ValidString(output) || len(output) > 8000)
+	return applied(run) && (run.Outcome.Failure != nil || !utf8.ValidString(output))
 }
 
 func acceptable(run *cloud.Run) bool { return applied(run) && !outputRefused(run) }
@@ -124,7 +124,7 @@ func (op *operation) reportedFailure() bool { return op.failedWith("exited with 
 
 // reportedRefusal reports whether it failed for its command's output.
 func (op *operation) reportedRefusal() bool {
-	return op.failedWith("other than UTF-8", "That is too long", "The previous output is never cut")
+	return op.failedWith("other than UTF-8", "That is too long")
 }
 
 func (op *operation) detached() bool { return op.desired["WaitMode"] == "NoWait" }

@@ -21,8 +21,8 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
 
-// frozenLife is one resource's life as a released provider led it, in the embedded cloud. The packed
-// script is left out of its templates. Times are milliseconds since the start. The files are never rewritten.
+// frozenLife is one resource's life as a released provider led it, in the embedded cloud. The agent
+// is left out of its templates and orders. Times are milliseconds since the start. The files are never rewritten.
 type frozenLife struct {
 	ID         string
 	NoCapacity int
@@ -35,11 +35,7 @@ type frozenLife struct {
 	}
 	Runs []frozenRun
 	// Writes are all its calls that changed something.
-	Writes []struct {
-		At              int
-		Action, StackID string
-		Input           json.RawMessage
-	}
+	Writes    []frozenWrite
 	Instances []struct {
 		ID, StackID string
 		Run         frozenRun
@@ -48,6 +44,20 @@ type frozenLife struct {
 	}
 	// Handovers are the invocations at which an upgrade may have come.
 	Handovers []handover
+}
+
+type frozenWrite struct {
+	At                         int
+	Action, StackID, CommandID string
+	Input                      json.RawMessage
+	// Order is what a command told a server's agent.
+	Order struct {
+		Kind     job.OrderKind
+		Token    string
+		Deadline time.Time
+		Patient  bool
+		Run      frozenRun
+	}
 }
 
 type frozenRun struct {
@@ -64,9 +74,9 @@ type handover struct {
 type replay struct {
 	*world
 	life frozenLife
-	// stacks maps the frozen ids to those that this account gave.
-	stacks map[string]string
-	runs   []frozenRun
+	// ids maps the frozen ids of stacks and commands to those that this account gave.
+	ids  map[string]string
+	runs []frozenRun
 }
 
 func (r *replay) waitUntil(milliseconds int) {
@@ -75,7 +85,7 @@ func (r *replay) waitUntil(milliseconds int) {
 
 // translate puts this account's ids in place of the frozen ones.
 func (r *replay) translate(text string) string {
-	for frozen, here := range r.stacks {
+	for frozen, here := range r.ids {
 		text = strings.ReplaceAll(text, frozen, here)
 	}
 	for i, instance := range r.Cloud.Instances[:min(len(r.Cloud.Instances), len(r.life.Instances))] {
@@ -92,24 +102,36 @@ func call[In, Out, Option any](ctx context.Context, operation func(context.Conte
 	return operation(ctx, in)
 }
 
-func (r *replay) write(action, input, stackID string) (err error) {
+func (r *replay) write(write frozenWrite) (err error) {
+	input := r.translate(string(write.Input))
 	ctx, session := r.Cloud.Begin("UPDATE", "R", time.Minute)
 	defer session.End()
 	stacks, parameters := cloudformation.NewFromConfig(session.Config()), ssm.NewFromConfig(session.Config())
-	switch action {
+	switch write.Action {
 	case "cloudformation:CreateStack":
 		var out *cloudformation.CreateStackOutput
 		if out, err = call(ctx, stacks.CreateStack, input); err == nil {
-			r.stacks[stackID] = aws.ToString(out.StackId)
+			r.ids[write.StackID] = aws.ToString(out.StackId)
 		}
 	case "cloudformation:DeleteStack":
 		_, err = call(ctx, stacks.DeleteStack, input)
+	case "ssm:SendCommand":
+		var out *ssm.SendCommandOutput
+		if out, err = call(ctx, parameters.SendCommand, input); err == nil {
+			r.ids[write.CommandID] = aws.ToString(out.Command.CommandId)
+		}
+	case "ssm:AddTagsToResource":
+		_, err = call(ctx, parameters.AddTagsToResource, input)
+	case "ssm:RemoveTagsFromResource":
+		_, err = call(ctx, parameters.RemoveTagsFromResource, input)
 	case "ssm:PutParameter":
 		_, err = call(ctx, parameters.PutParameter, input)
 	case "ssm:DeleteParameter":
 		_, err = call(ctx, parameters.DeleteParameter, input)
 	case "ssm:DeleteParameters":
 		_, err = call(ctx, parameters.DeleteParameters, input)
+	default:
+		err = fmt.Errorf("%s can't be replayed", write.Action)
 	}
 	return err
 }
@@ -119,7 +141,7 @@ var handleURL = regexp.MustCompile(`https://[^']+`)
 // machine sends the frozen signals from an instance that the released provider launched.
 func (r *replay) machine(ctx context.Context, i *cloud.Instance) {
 	for _, frozen := range r.life.Instances {
-		if r.stacks[frozen.StackID] != i.Stack.ID {
+		if r.ids[frozen.StackID] != i.Stack.ID {
 			continue
 		}
 		urls := handleURL.FindAllString(i.UserData, 2)
@@ -135,8 +157,23 @@ func (r *replay) machine(ctx context.Context, i *cloud.Instance) {
 	i.Play(ctx)
 }
 
+// shell carries out an order that the released provider sent, which had its job in it.
+func (r *replay) shell(ctx context.Context, m *cloud.Command) cloud.Exit {
+	for _, write := range r.life.Writes {
+		if o := write.Order; r.ids[write.CommandID] == m.ID {
+			order := job.Order{Kind: o.Kind, Resource: r.life.ID, Token: o.Token, Deadline: o.Deadline, Patient: o.Patient}
+			j := job.Job{ID: r.life.ID, Action: o.Run.Action, Command: o.Run.Command, Previous: o.Run.Previous, Timeout: time.Hour}
+			return m.Obey(ctx, order, func(context.Context) (job.Job, *job.Failure) { return j, nil })
+		}
+	}
+	return cloud.PlayOrder(ctx, m)
+}
+
 func replayUpTo(t *testing.T, life frozenLife, h handover) *replay {
-	r := &replay{world: newWorldIn(t, cloud.Options{CapacityFailures: life.NoCapacity}), life: life, stacks: map[string]string{}}
+	r := &replay{world: newWorldIn(t, cloud.Options{CapacityFailures: life.NoCapacity}), life: life, ids: map[string]string{}}
+	addServer(r.Cloud)
+	r.Cloud.AddKey("alias/records")
+	r.Cloud.Shell = r.shell
 	r.Cloud.Machine = r.machine
 	r.Cloud.OnRun = func(run *cloud.Run) {
 		job := run.Job
@@ -144,7 +181,7 @@ func replayUpTo(t *testing.T, life frozenLife, h handover) *replay {
 	}
 	for _, write := range life.Writes[:h.Writes] {
 		r.waitUntil(write.At)
-		if err := r.write(write.Action, r.translate(string(write.Input)), write.StackID); err != nil {
+		if err := r.write(write); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -172,7 +209,7 @@ func (r *replay) finish(h handover) {
 }
 
 func TestAnOperationInFlightOutlivesTheUpgrade(t *testing.T) {
-	files, _ := filepath.Glob("testdata/v1/*.json")
+	files, _ := filepath.Glob("testdata/v*/*.json")
 	if len(files) == 0 {
 		t.Fatal("there are no samples")
 	}
@@ -182,7 +219,7 @@ func TestAnOperationInFlightOutlivesTheUpgrade(t *testing.T) {
 			t.Fatal(file, err)
 		}
 		for n, h := range life.Handovers {
-			t.Run(fmt.Sprint(filepath.Base(file), "/", n), func(t *testing.T) {
+			t.Run(fmt.Sprint(strings.TrimPrefix(file, "testdata/"), "/", n), func(t *testing.T) {
 				r := replayUpTo(t, life, h)
 				r.finish(h)
 				want := life.Runs

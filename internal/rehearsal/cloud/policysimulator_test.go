@@ -23,7 +23,7 @@ func TestThePolicySimulatorDeniesAnActionOnAnARNThatItDoesNotTake(t *testing.T) 
 		{cloud.Options{}, "ec2:DescribeInstances", []string{instance}, "implicitDeny implicitDeny"},
 		{cloud.Options{}, "ec2:TerminateInstances", []string{instance}, "allowed allowed"},
 		{cloud.Options{}, "ec2:TerminateInstances", []string{instance, stack}, "implicitDeny allowed implicitDeny"},
-		{cloud.Options{}, "s3:GetObject", nil, "implicitDeny"},
+		{cloud.Options{}, "sqs:SendMessage", nil, "implicitDeny"},
 		{cloud.Options{Deny: []string{"EC2:Terminate*"}}, "ec2:TerminateInstances", []string{instance}, "implicitDeny implicitDeny"},
 		{cloud.Options{Scoped: true}, "ec2:TerminateInstances", nil, "implicitDeny"},
 		{cloud.Options{Scoped: true}, "ec2:TerminateInstances", []string{instance}, "allowed allowed"},

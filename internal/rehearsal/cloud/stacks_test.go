@@ -140,7 +140,7 @@ func TestHowAWaitFails(t *testing.T) {
 }
 
 func TestS3TakesOnlyWhatWasSigned(t *testing.T) {
-	a := newAccount(t, cloud.Options{HandleOrigin: "http://127.0.0.1"})
+	a := newAccount(t, cloud.Options{Origin: "http://127.0.0.1"})
 	a.launch(nil)
 	i, work := a.Instances[0], a.Clock.StartWork()
 	send := func(method, address, contentType string) int {

@@ -12,22 +12,35 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
+	"github.com/example/commandrunner/internal/rehearsal/endpoint"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
-// runJob runs a job under the real agent, and gives what its command printed.
+// secret is the value of every reference.
+const secret = "tulip's Kettle"
+
+// withJob has the machine run a job under the real agent, and drops its signals.
+func withJob(t *testing.T, m sandbox.Machine, j job.Job) sandbox.Machine {
+	t.Helper()
+	j.Timeout, j.Region = time.Minute, "eu-west-1"
+	bucket := &jobtest.Bucket{Origin: sandbox.Origin}
+	script, err := bucket.UserData(j).Script()
+	if err != nil {
+		t.Error(err)
+	}
+	links := http.NewServeMux()
+	links.Handle("/", bucket)
+	links.HandleFunc("PUT /", func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
+	m.UserData, m.Agent = script, jobtest.Installed
+	m.AWS = endpoint.Account{Presigned: links, Secret: func(job.SecretRef) (string, *endpoint.Error) { return secret, nil }}
+	return m
+}
+
+// runJob gives what a job's command printed.
 func runJob(t *testing.T, options sandbox.Options, j job.Job) (log string) {
 	t.Helper()
-	j.Timeout = time.Minute
-	data, err := j.UserData()
-	if err != nil {
-		t.Fatal(err)
-	}
-	mustRun(t, sandbox.Machine{
-		Options: options, UserData: data.Join(sandbox.Origin+"/started", sandbox.Origin+"/result"),
-		Signals: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }),
-		Events:  sandbox.Events{Output: func(text string) { log += text }},
-	})
+	mustRun(t, withJob(t, sandbox.Machine{Options: options, Events: sandbox.Events{Output: func(text string) { log += text }}}, j))
 	return log
 }
 
@@ -51,11 +64,10 @@ func stubsAreTheCommandsAlone(t *testing.T, options sandbox.Options) {
 	t.Helper()
 	dir := privateFolder(t, map[string]string{"stub": "#!/bin/sh\necho \"stub of ${0##*/} $*\"", "plain": "echo plain"})
 	t.Chdir(dir)
-	options.Secrets = map[string]string{"/s": "walnut"}
 	options.Stubs = map[string]string{"aws": "stub", "python3": "stub", "rm": "stub", "tool": filepath.Join(dir, "plain")}
 	for _, environment := range []map[string]string{nil, {"PATH": "/usr/bin:/bin"}} {
 		j := job.Job{Command: "aws s3 ls; python3; env rm a; tool; echo ${#S}", Environment: environment, Secrets: map[string]string{"S": "/s"}}
-		if got := runJob(t, options, j); got != "stub of aws s3 ls\nstub of python3 \nstub of rm a\nplain\n6\n" {
+		if got := runJob(t, options, j); got != "stub of aws s3 ls\nstub of python3 \nstub of rm a\nplain\n14\n" {
 			t.Errorf("with %v, got %q", environment, got)
 		}
 	}
@@ -121,7 +133,7 @@ func TestNoSandboxMounts(t *testing.T) {
 }
 
 func TestTrace(t *testing.T) {
-	options := sandbox.Options{Trace: true, Secrets: map[string]string{"/s": "tulip's Kettle"}}
+	options := sandbox.Options{Trace: true}
 	for firstLine, want := range map[string]string{
 		"":                      "+ test -n '***'\n",
 		"#!/bin/bash --posix -": "+ test -n '***'\n",

@@ -22,8 +22,12 @@ func hostPython(t *testing.T, arguments ...string) string {
 	return strings.TrimSpace(string(printed))
 }
 
+// Where the system's own folders have a Python, commands get that one.
 func TestPythonIsTakenFromThePath(t *testing.T) {
 	version, python := hostPython(t, "-V"), hostPython(t, "-c", "import sys; print(sys.executable)")
+	if system, err := exec.CommandContext(t.Context(), "env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", "python3", "-V").Output(); err == nil {
+		version = strings.TrimSpace(string(system))
+	}
 	venv := filepath.Join(privateFolder(t, map[string]string{"a": ""}), "venv")
 	hostPython(t, "-m", "venv", "--without-pip", venv)
 	shims := privateFolder(t, map[string]string{"broken/python3": "#!/bin/sh\nexit 127", "shims/python3": "#!/bin/sh\nexec " + python + ` "$@"`})
@@ -35,14 +39,12 @@ func TestPythonIsTakenFromThePath(t *testing.T) {
 	}
 }
 
-func TestMissingPythonIsNamed(t *testing.T) {
-	dir := privateFolder(t, map[string]string{"old/python3": "#!/bin/sh\necho 'it is version 3.5.2' >&2; exit 1"})
-	for path, says := range map[string]string{dir: "there is none on the PATH", dir + "/old": "old/python3 won't do: it is version 3.5.2"} {
-		t.Setenv("PATH", path)
-		err := sandbox.Check(t.Context(), sandbox.Options{})
-		if !errors.Is(errors.Unwrap(err), sandbox.ErrUnavailable) || !strings.Contains(err.Error(), "needs python3, version 3.6") || !strings.Contains(err.Error(), says) {
-			t.Errorf("got %v", err)
-		}
+func TestAJobNeedsNoPython(t *testing.T) {
+	broken := privateFolder(t, map[string]string{"python3": "#!/bin/sh\nexit 127"})
+	t.Setenv("PATH", broken)
+	options := sandbox.Options{Mounts: []sandbox.Mount{{Source: broken, Target: "/opt/broken"}}, Path: []string{"/opt/broken"}}
+	if got := runJob(t, options, job.Job{Command: "python3 || echo $?"}); got != "127\n" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -3,8 +3,6 @@ package sandbox_test
 import (
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +12,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -51,22 +50,16 @@ func TestNoSandboxRunsOneCommandAtATimeAndCleansUp(t *testing.T) {
 	if !insideSandbox(t) {
 		return
 	}
-	j := job.Job{Timeout: time.Minute, Command: `ls /command-output.txt 2>/dev/null; echo a >/command-output.txt
+	j := job.Job{Command: `ls /command-output.txt 2>/dev/null; echo a >/command-output.txt
 echo start >>/tmp/order; sleep .2; echo end >>/tmp/order; echo ran`}
-	data, err := j.UserData()
-	if err != nil {
-		t.Fatal(err)
-	}
 	var machines sync.WaitGroup
 	for range 3 {
 		machines.Go(func() {
 			var seen outcome
-			m := machine(noSandbox, "", &seen)
-			m.UserData = data.Join(sandbox.Origin+"/started", sandbox.Origin+"/result")
-			m.Signals = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
+			m := withJob(t, machine(noSandbox, "", &seen), j)
 			m.Output = func(text string) { seen.console += text }
 			err := sandbox.Run(t.Context(), m)
-			if got := strings.Replace(seen.console, job.CommandStarts+"\n", "", 1); err != nil || got != "ran\n" || len(seen.shutdowns) != 2 {
+			if err != nil || !strings.Contains(seen.console, "ran\n") || strings.Contains(seen.console, job.OutputFile) || len(seen.shutdowns) != 2 {
 				t.Errorf("got %+v, %v", seen, err)
 			}
 		})
@@ -126,14 +119,14 @@ func TestNoSandboxServersKeepTheirOwnClaimsAndCleanUp(t *testing.T) {
 	if !insideSandbox(t) {
 		return
 	}
-	order := job.Order{Kind: job.Run, Resource: "r", Token: "t", Deadline: time.Now().Add(time.Minute), Job: job.Job{Timeout: time.Minute, Command: "echo x >>/tmp/starts"}}
-	script, err := order.Script()
-	if err != nil {
-		t.Fatal(err)
-	}
+	order := job.Order{Kind: job.Run, Resource: "r", Token: "t", Deadline: time.Now().Add(time.Minute)}
+	var script string
 	var servers []*sandbox.Server
 	for range 2 {
-		s, err := sandbox.StartServer(noSandbox, func(sandbox.PowerRequest) {})
+		bucket := &jobtest.Bucket{Origin: sandbox.Origin}
+		order.Links = bucket.Links(order.Token, job.Job{Timeout: time.Minute, Command: "echo x >>/tmp/starts"})
+		script, _ = order.Script()
+		s, err := sandbox.StartServer(sandbox.Options{NoSandbox: true, Agent: jobtest.Installed}, func(sandbox.PowerRequest) {}, bucket)
 		if err != nil {
 			t.Fatal(err)
 		}

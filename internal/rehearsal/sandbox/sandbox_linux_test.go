@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -95,8 +94,7 @@ done; ls -A /run`, "")
 }
 
 func TestAWSSaysThatThereIsNoAccount(t *testing.T) {
-	options := sandbox.Options{Secrets: map[string]string{"/a": "value"}}
-	got := run(t, options, "HOME=/root aws ssm get-parameter --name=/a; echo $?").console
+	got := run(t, sandbox.Options{}, "HOME=/root aws ssm get-parameter --name=/a; echo $?").console
 	if !strings.Contains(got, "a rehearsal has no AWS account") || !strings.Contains(got, "--stub aws=FILE") || !strings.HasSuffix(got, "\n253\n") {
 		t.Errorf("got %q", got)
 	}
@@ -111,19 +109,19 @@ func TestAWSPassesOnOnlyWithTheNetwork(t *testing.T) {
 		}
 	}
 	options := sandbox.Options{ReadOnly: []string{dir}, Path: []string{dir}}
-	const commands = "aws s3 2>/dev/null; HOME=" + job.Folder + " aws logs"
+	const commands = "aws s3 2>/dev/null"
 	expect(t, options, commands, "")
 	options.Network = true
 	expect(t, options, commands, "real s3\n")
 	options.Network, options.RealAWS = false, true
-	expect(t, options, commands, "real s3\nreal logs\n")
+	expect(t, options, commands, "real s3\n")
 }
 
 func TestSignalsReachTheHandler(t *testing.T) {
 	for _, options := range []sandbox.Options{{}, {Network: true}, {Env: []string{"http_proxy=http://127.0.0.1:1"}}} {
 		var seen outcome
 		m := machine(options, "curl -sS "+sandbox.Origin+"/handle", &seen)
-		m.Signals = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.Path) })
+		m.AWS = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.Path) })
 		if mustRun(t, m); seen.console != "/handle" {
 			t.Errorf("with %+v, got %q", options, seen.console)
 		}

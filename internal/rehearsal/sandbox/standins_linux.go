@@ -49,7 +49,7 @@ func (l layout) install(o order) error {
 		files[l.userData()] = o.withOrigin(o.UserData)
 	}
 	inQuotes := strings.NewReplacer("'", `'\''`).Replace
-	fill := strings.NewReplacer("@HOME@", l.home, "@REAL_AWS@", inQuotes(o.AWS.Program), "@USER_BASE@", inQuotes(o.AWS.UserBase),
+	fill := strings.NewReplacer("@HOME@", l.home, "@AGENT_HOME@", job.Folder, "@REAL_AWS@", inQuotes(o.AWS.Program), "@USER_BASE@", inQuotes(o.AWS.UserBase),
 		"@MACHINE_VARIABLES@", inQuotes(namesIn(environment(o, l))))
 	for name, source := range standIns(o) {
 		text, err := standInFiles.ReadFile("standin/" + source + ".sh")
