@@ -98,9 +98,6 @@ func (b *Bucket) checkTag(ctx context.Context) error {
 	if err == nil && isRole {
 		out, err = b.api.IAM().ListRoleTags(ctx, &iam.ListRoleTagsInput{RoleName: &role})
 	}
-	if err != nil && failure.CodeOf(err).Transient() {
-		return err
-	}
 	if err != nil || !isRole {
 		return nil //nolint:nilerr // the bucket's policy still decides
 	}

@@ -88,6 +88,9 @@ func (r remove) planWithout(ctx context.Context, lost record.Unreadable) (next, 
 		return next{}, err
 	}
 	r.state.Verdict, r.state.Keep = failure.From(lost), occupied && record.IsDeleteToken(token)
+	if !r.state.Keep {
+		r.deleteJob(ctx, token)
+	}
 	return goTo(releasing), nil
 }
 

@@ -22,6 +22,8 @@ func (inv *invocation) clearThen(then stage) next {
 }
 
 func (inv *invocation) clear(ctx context.Context) (next, error) {
+	inv.deleteJob(ctx, inv.state.Spent)
+	inv.state.Spent = ""
 	gone, err := inv.runner.Release(ctx)
 	if err != nil || gone {
 		return goTo(inv.state.Then), err

@@ -92,11 +92,11 @@ func (inv *invocation) await(ctx context.Context) (next, error) {
 		inv.state.Warning = outcome.Warning
 		return goTo(storing), nil
 	case outcome.Retry:
-		inv.deleteJob(ctx, inv.state.Token)
+		spent := inv.state.Token
 		if err := inv.verb.renew(ctx); err != nil {
 			return next{}, err
 		}
-		inv.state.Then = checking
+		inv.state.Spent, inv.state.Then = spent, checking
 		return callBack(clearing, outcome.RetryAfter, "Trying again: %s", outcome.Failure.What), nil
 	case outcome.Effect == runner.Unknown:
 		// A lost invocation may have stored the result, and then released the run itself.

@@ -60,6 +60,9 @@ type State struct {
 	Token  string          `json:"token,omitempty"`
 	Script spec.ScriptKind `json:"script,omitempty"`
 	Since  time.Time       `json:"since,omitzero"`
+	// Spent is the token before this one, whose run never started. Its job goes only once a callback has the new
+	// token: a repeat of the invocation that found it unstarted would read the job's absence as a start.
+	Spent string `json:"spent,omitempty"`
 	// Started says that the runner has taken the run on.
 	Started bool `json:"started,omitempty"`
 	// Cursor is the runner's own.

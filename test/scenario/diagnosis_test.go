@@ -82,7 +82,7 @@ func TestEveryFailureNamesItsCause(t *testing.T) {
 		"role of another":      {props{"Role": "arn:aws:iam::999999999999:role/role"}, nil, invalid, 0, []string{"another account"}},
 
 		"no capacity":   {nil, func(c *cloud.Cloud) { c.Faults.NoCapacity = true }, unstable, 0, []string{"no capacity", "t3.medium"}},
-		"no route":      {nil, func(c *cloud.Cloud) { c.Faults.NoRoute = true }, unstable, 1, []string{"S3", "rtb-", "no default route", "could not signal"}},
+		"no route":      {nil, func(c *cloud.Cloud) { c.Faults.NoRoute = true }, unstable, 1, []string{"S3", "rtb-", "no default route", "agent unavailable"}},
 		"instance dies": {props{"Command": "die sleep:200"}, nil, unstable, 1, []string{"instance i-", "was terminated"}},
 		"silence":       {props{"Command": "silent"}, nil, unstable, 1, []string{"sent no result"}},
 		"timeout":       {props{"Command": "sleep:61", "Timeout": "60"}, nil, unstable, 1, []string{"Timeout of 60 s"}},
@@ -97,9 +97,11 @@ func TestEveryFailureNamesItsCause(t *testing.T) {
 		"damaged result":    {nil, ends(cloud.Outcome{Signals: damaged}), unstable, 1, []string{"damaged"}},
 		"broken image":      {nil, reports(job.Failure{Kind: job.AgentBroken, Tail: "sed: not found"}), unstable, 1, []string{"sed: not found", "ImageId"}},
 		"broken agent":      {nil, reports(job.Failure{Kind: job.AgentBroken, Attempts: 1, Tail: "no memory"}), unstable, 1, []string{"no memory", "outcome is unknown"}},
-		"no Python": {nil, func(c *cloud.Cloud) {
-			c.Machine = func(_ context.Context, i *cloud.Instance) { i.WriteConsole("/run/commandrunner: no Python 3.6") }
-		}, unstable, 1, []string{"has no Python 3.6", "did not start", "ImageId"}},
+		"nothing to download with": {nil, func(c *cloud.Cloud) {
+			c.Machine = func(_ context.Context, i *cloud.Instance) {
+				i.WriteConsole("commandrunner: agent unavailable, cause no-downloader: $'s3.amazonaws.com: no curl, wget or python3'")
+			}
+		}, unstable, 1, []string{"curl, wget or python3", "did not start", "Use an image"}},
 		"secret": {props{"Role": "role", "Secrets": map[string]any{"DB": secret}}, reports(job.Failure{Kind: job.SecretUnavailable, Secret: "DB"}),
 			unstable, 1, []string{secret, "secretsmanager:GetSecretValue", "endpoint"}},
 	} {

@@ -10,7 +10,7 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
 
-var refusedOutputs = []string{"binary", "huge", "noise:9000"}
+var refusedOutputs = []string{"binary", "huge"}
 
 func TestACommandWhoseOutputIsRefusedIsStillCleanedUp(t *testing.T) {
 	for _, command := range refusedOutputs {

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -185,11 +184,9 @@ func TestEveryStatusOfRunCommand(t *testing.T) {
 		t.Run(detail, func(t *testing.T) {
 			w, _ := serverWorld(t)
 			w.whenItRuns(func(r *cloud.Run) { r.Command.End("Failed", detail) })
-			response := w.create(with(onServer, "Command", "say:one sleep:5"))
-			if slices.Contains([]string{"Pending", "InProgress", "Delayed", "Cancelling"}, detail) { // a command that never leaves these has a deadline
-				w.deletesCleanly(w.fails(response, "NotStabilized", "shows no end"))
-			} else {
-				w.outputIs(w.succeeds(response), "one")
+			w.outputIs(w.succeeds(w.create(with(onServer, "Command", "say:one sleep:5"))), "one")
+			if took := w.Clock.Elapsed(); took > 15*time.Minute {
+				t.Errorf("the instance was asked only after %v", took)
 			}
 			if w.Cloud.Runs[0].Job.Action != "Create" || len(w.Cloud.Runs) > 1 && w.Cloud.Runs[1].Job.Action == "Create" {
 				t.Error("it ran twice")

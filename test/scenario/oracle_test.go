@@ -41,6 +41,9 @@ func applied(run *cloud.Run) bool { return run.Succeeded }
 // plainlyFailed is a run that an operation may leave behind without running anything after it.
 func plainlyFailed(run *cloud.Run) bool { return run.Finished && !run.Succeeded }
 
+// died is a run that lost its instance, and so may have done anything.
+func died(run *cloud.Run) bool { return run.Outcome.Dies }
+
 // rebooted is a run that took its existing instance down with it.
 func rebooted(run *cloud.Run) bool { return run.Command != nil && run.Outcome.Dies }
 

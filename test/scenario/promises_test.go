@@ -41,7 +41,8 @@ func (p *player) checkFailure(op *operation) {
 	case op.action == "DELETE" && op.response.ErrorCode == "NotFound":
 	case p.meddled && op.failedWith("Someone deleted", "Someone cancelled", "gave no result", "did not start on"):
 	case op.refused && op.failedWith("refused by the test") && len(p.runsOf(op)) == 0:
-	case op.failedWith("exited with code 37", "was terminated") && slices.ContainsFunc(runs, plainlyFailed):
+	case op.failedWith("exited with code 37") && slices.ContainsFunc(runs, plainlyFailed):
+	case op.failedWith("was terminated") && slices.ContainsFunc(runs, died):
 	case op.failedWith("Another operation has changed") && op.undercut && len(p.runsOf(op)) == 0:
 	case op.failedWith("is offline, so nothing was sent") && len(p.runsWhere(rebooted)) > 1 && len(p.runsOf(op)) == 0: // one reboot is waited out
 	case op.reportedRefusal() && slices.ContainsFunc(runs, outputRefused):

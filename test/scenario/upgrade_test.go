@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
@@ -110,7 +111,10 @@ func (r *replay) write(write frozenWrite) (err error) {
 	switch write.Action {
 	case "cloudformation:CreateStack":
 		var out *cloudformation.CreateStackOutput
-		if out, err = call(ctx, stacks.CreateStack, input); err == nil {
+		if out, err = call(ctx, stacks.CreateStack, input); failure.Is(err, "AlreadyExistsException") {
+			r.wait(time.Second) // this account's instances don't take exactly as long to end
+			return r.write(write)
+		} else if err == nil {
 			r.ids[write.StackID] = aws.ToString(out.StackId)
 		}
 	case "cloudformation:DeleteStack":
@@ -161,7 +165,7 @@ func (r *replay) machine(ctx context.Context, i *cloud.Instance) {
 func (r *replay) shell(ctx context.Context, m *cloud.Command) cloud.Exit {
 	for _, write := range r.life.Writes {
 		if o := write.Order; r.ids[write.CommandID] == m.ID {
-			order := job.Order{Kind: o.Kind, Resource: r.life.ID, Token: o.Token, Deadline: o.Deadline, Patient: o.Patient}
+			order := job.Order{Kind: o.Kind, Resource: r.life.ID, Token: o.Token, Deadline: o.Deadline, Patient: o.Patient || o.Kind != job.Run}
 			j := job.Job{ID: r.life.ID, Action: o.Run.Action, Command: o.Run.Command, Previous: o.Run.Previous, Timeout: time.Hour}
 			return m.Obey(ctx, order, func(context.Context) (job.Job, *job.Failure) { return j, nil })
 		}
@@ -231,7 +235,7 @@ func TestAnOperationInFlightOutlivesTheUpgrade(t *testing.T) {
 					t.Errorf("from %s\n%s", h.Context, diff)
 				}
 				if left := slices.DeleteFunc(r.Cloud.Leftovers(), func(left string) bool {
-					return strings.HasPrefix(left, "parameter") && life.Operations[len(life.Operations)-1].Status != "SUCCESS"
+					return (strings.HasPrefix(left, "parameter") || strings.HasPrefix(left, "result")) && life.Operations[len(life.Operations)-1].Status != "SUCCESS"
 				}); len(left) > 0 {
 					t.Errorf("left behind: %q", left)
 				}

@@ -156,11 +156,11 @@ func (r *Run) failure() *job.Failure {
 	code := r.Outcome.Result.ExitCode
 	switch {
 	case r.Outcome.Takes > r.Job.Timeout:
-		return &job.Failure{Kind: job.TimedOut, Attempts: 1}
+		return &job.Failure{Kind: job.TimedOut, Attempts: 1, Notes: r.Outcome.Result.Notes}
 	case r.Outcome.Failure != nil:
 		return r.Outcome.Failure
 	case !r.Job.Succeeds(code):
-		return &job.Failure{Kind: job.Exited, ExitCode: code, Attempts: r.Job.Retries + 1}
+		return &job.Failure{Kind: job.Exited, ExitCode: code, Attempts: r.Job.Retries + 1, Notes: r.Outcome.Result.Notes}
 	}
 	return nil
 }

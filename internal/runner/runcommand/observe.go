@@ -126,7 +126,7 @@ func (r *Runner) checkHealth(ctx context.Context, run runner.Run, now invocation
 		return r.giveUp(ctx, run, "The instance was stopped."), nil
 	case s.offline && r.since(r.OfflineSince) >= patience:
 		return r.giveUp(ctx, run, "The instance's SSM Agent went offline, and has not come back."), nil
-	case s.offline || !now.arrived:
+	case s.offline:
 		return nil, nil
 	}
 	if answer, isFinal := r.probe(ctx, run); isFinal {

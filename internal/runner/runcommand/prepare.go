@@ -147,7 +147,7 @@ func (r *Runner) notConnected(s server) *failure.Error {
 	if s.profile == "" {
 		err.What += " The instance has no instance profile."
 	}
-	return err.WithAdvice("Check that the SSM Agent runs, that the instance's role has the SSM Agent's permissions, and that it reaches the endpoints ssm and ssmmessages.").
+	return err.WithAdvice("Check that the SSM Agent runs, that the instance's role has the SSM Agent's permissions (AmazonSSMManagedInstanceCore has them), and that it reaches the endpoints ssm and ssmmessages.").
 		WithAdvice("An SSM Agent that was denied sleeps for 25 to 30 minutes, even once its role is mended. " +
 			"To wake it, reboot the instance, or run there: sudo systemctl restart amazon-ssm-agent")
 }
