@@ -12,9 +12,9 @@ const module = "github.com/example/commandrunner/"
 // A package may import only those before it. The handler's come
 // first, so none of them can reach the rehearsal.
 var layers = []string{
-	"internal/clock", "internal/failure", "internal/awsapi", "internal/job", "internal/output", "internal/spec", "internal/runner",
+	"internal/clock", "internal/failure", "internal/awsapi", "internal/job", "internal/bucket", "internal/output", "internal/spec", "internal/runner",
 	"internal/record", "internal/runner/runcommand", "internal/runner/childstack/preflight", "internal/runner/childstack", "internal/lifecycle", "cmd/resource", "cmd",
-	"internal/localsource", "internal/spelling", "internal/rehearsal", "internal/packaging", "internal/history", "internal/schemas", "cmd/resource/inprocess", "cmd/commandrunner",
+	"internal/agent", "cmd/agent", "internal/localsource", "internal/spelling", "internal/rehearsal", "internal/packaging", "internal/history", "internal/schemas", "cmd/resource/inprocess", "cmd/commandrunner",
 }
 
 func layerOf(path string) int {
@@ -44,10 +44,12 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
-// Only instances and the command line call S3, and its client is large.
-func TestTheHandlerHasNoClientForS3(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", module+"cmd").Output()
-	if err != nil || strings.Contains(string(out), "aws-sdk-go-v2/service/s3") {
-		t.Errorf("%v: the handler imports:\n%s", err, out)
+// Every instance downloads the agent, and these clients are large.
+func TestTheAgentHasNothingOfTheHandlers(t *testing.T) {
+	out, err := exec.Command("env", "GOOS=linux", "go", "list", "-deps", module+"cmd/agent").Output()
+	for _, unwanted := range []string{"service/ec2\n", "service/cloudformation\n", "service/iam\n", module + "internal/awsapi"} {
+		if err != nil || strings.Contains(string(out), unwanted) {
+			t.Errorf("the agent imports %s (%v)", unwanted, err)
+		}
 	}
 }

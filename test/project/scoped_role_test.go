@@ -93,6 +93,8 @@ func TestScopedRoleAllowsOnlyWhatIsItsOwn(t *testing.T) {
 			{always, "kms:Decrypt", "arn:P:kms:R:A:key/1", "kms:ViaService", "ssm.R.amazonaws.com"},
 			{always, "kms:CreateGrant", "arn:P:kms:R:A:key/1", "kms:ViaService", "ec2.R.amazonaws.com"},
 			{never, "kms:Decrypt", "arn:P:kms:R:A:key/1", "", ""},
+			{always, "s3:PutObject", "arn:P:s3:::commandrunner-123456789012-" + p.region + "-an/jobs/k3x9/a", "", ""},
+			{never, "s3:PutBucketPolicy", "arn:P:s3:::commandrunner-artifacts", "", ""},
 			{withOptions, "sns:Publish", "arn:P:sns:R:A:events", "", ""},
 			{never, "sns:Publish", "arn:P:sns:R:A:pager", "", ""},
 		} {
