@@ -79,6 +79,16 @@ def test_role_that_may_not_terminate_launches_nothing(handler: Handler, account:
     assert len(account.instances()) == launched
 
 
+def test_role_without_the_tag_launches_nothing(handler: Handler, account: Account) -> None:
+    template = account.folder / "untagged-role.yaml"
+    template.write_text((ROOT / "resource-role.yaml").read_text().replace("commandrunner:provider", "other"))
+    role, launched = account.deploy_role("untagged-role", template), len(account.instances())
+    event = handler.call("CREATE", {"Command": "true"}, role=role)
+    assert (event["status"], event["errorCode"]) == ("FAILED", "AccessDenied")
+    assert "lacks the tag commandrunner:provider=true" in event["message"]
+    assert len(account.instances()) == launched
+
+
 def test_log_streams_in_order(handler: Handler, account: Account) -> None:
     odd = 'quote " backslash \\ tab \t Größe'
     command = """

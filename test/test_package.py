@@ -1,7 +1,9 @@
 """make package and make submit, in a copy of the project."""
 
+import gzip
 import io
 import json
+import os
 import shutil
 import stat
 import struct
@@ -15,7 +17,10 @@ from bed import ORIGINAL_TYPE_NAME, ROOT, TYPE_NAME
 from bed.account import Account
 from bed.handler import Json, new_handler
 
+ROLE_STACK = "example-cloudformation-commandrunner-role-stack"
 HANDLER_LOGS = "example-cloudformation-commandrunner-logs"
+X86_64, AARCH64 = 62, 183
+AGENTS = {"commandrunner-agent-amd64.gz": X86_64, "commandrunner-agent-arm64.gz": AARCH64}
 BUILT = (".git", ".tools", "bin", "build", "dist", "*.zip", "rpdk.log*", "__pycache__", "node_modules")
 
 
@@ -64,26 +69,31 @@ def check_package(package: zipfile.ZipFile, type_name: str, runtime: str) -> byt
 
     names = set(package.namelist())
     code = {name for name in names if name.startswith(("cmd/", "internal/")) and name.endswith((".go", ".sh", ".py"))}
-    code |= {f"internal/agent/packed/generated/{name}" for name in ("agent.json", "bundle.deflate")}
     inputs = {f"inputs/{path.name}" for path in ROOT.glob("inputs/*.json")}
     rest = {".cfn_metadata.json", ".rpdk-config", "Makefile", "configuration-schema.json", "handler.zip", "schema.json"}
     assert names - code - inputs == rest
     assert not [name for name in code if name.endswith("_test.go") or "/test_" in name]
+    return check_binaries(package)
 
+
+def check_binaries(package: zipfile.ZipFile) -> bytes:
+    """Returns the package's handler."""
     handler = zipfile.ZipFile(io.BytesIO(package.read("handler.zip")))
-    assert handler.namelist() == ["bootstrap"]
+    assert sorted(handler.namelist()) == ["bootstrap", *AGENTS]
+    for name, machine in AGENTS.items():
+        assert is_static(gzip.decompress(handler.read(name)), machine)
     assert handler.getinfo("bootstrap").external_attr >> 16 & stat.S_IXOTH
     binary = handler.read("bootstrap")
-    assert is_static_x86(binary)
+    assert is_static(binary, X86_64)
     assert b"-tags=lambda.norpc,logging" in binary
     return binary
 
 
-def is_static_x86(elf: bytes) -> bool:
-    x86_64, dynamic, interpreter = 62, 2, 3
+def is_static(elf: bytes, wanted: int) -> bool:
+    dynamic, interpreter = 2, 3
     magic, machine, table, size, count = struct.unpack_from("<4s14xH12xQ14xHH", elf)
     segments = {struct.unpack_from("<I", elf, table + size * index)[0] for index in range(count)}
-    return magic == b"\x7fELF" and machine == x86_64 and not segments & {dynamic, interpreter}
+    return magic == b"\x7fELF" and machine == wanted and not segments & {dynamic, interpreter}
 
 
 def read_original(account: Account, binary: bytes) -> Json:
@@ -108,14 +118,28 @@ def test_submit_registers_the_default_version(project: Path, account: Account) -
     assert set_default["Action"] == "SetTypeDefaultVersion"
     assert set_default["Arn"].endswith("/Example-CloudFormation-CommandRunner/00000001")
     stacks = account.client("cloudformation", "eu-west-1")
-    name = "example-cloudformation-commandrunner-role-stack"
-    assert stacks.get_template(StackName=name)["TemplateBody"] == (ROOT / "resource-role.yaml").read_text()
-    assert (
-        stacks.describe_stacks(StackName=name)["Stacks"][0]["Outputs"][0]["OutputValue"] == register["ExecutionRoleArn"]
-    )
+    assert stacks.get_template(StackName=ROLE_STACK)["TemplateBody"] == (ROOT / "resource-role.yaml").read_text()
+    (output,) = stacks.describe_stacks(StackName=ROLE_STACK)["Stacks"][0]["Outputs"]
+    assert output["OutputValue"] == register["ExecutionRoleArn"]
     binary = check_package(uploaded(account, register), TYPE_NAME, "provided.al2023")
     assert read_original(account, binary)["errorCode"] == "NotFound"
     assert retention(account, "eu-west-1") == 90
+
+
+@pytest.mark.parametrize("build", ["make build", "make -f makebuild", "cfn generate && make build"])
+def test_plain_cfn_submit_is_a_whole_installation(project: Path, account: Account, build: str) -> None:
+    region = {"make build": "eu-north-1", "make -f makebuild": "eu-west-2"}.get(build, "eu-west-3")
+    shutil.rmtree(project / "bin")
+    calls = account.folder / "registry.jsonl"
+    environment = account.environment() | {"PATH": f"{ROOT}/.tools/venv/bin:{os.environ['PATH']}"}
+    script = f"{build} && cfn submit --set-default --region {region}"
+    subprocess.run(script, shell=True, cwd=project, env=environment, check=True)
+    register = [call for call in map(json.loads, calls.read_text().splitlines()) if call["Action"] == "RegisterType"][-1]
+    check_binaries(uploaded(account, register))
+    role = account.client("iam").get_role(RoleName=register["ExecutionRoleArn"].split("/")[-1])["Role"]
+    assert role["Tags"] == [{"Key": "commandrunner:provider", "Value": "true"}]
+    stack = account.client("cloudformation", region).get_template(StackName=ROLE_STACK)
+    assert stack["TemplateBody"] == (ROOT / "resource-role.yaml").read_text()
 
 
 def test_submit_with_the_scoped_role(project: Path, account: Account) -> None:

@@ -146,8 +146,8 @@ func (in *instance) run(t testing.TB, j job.Job) *instance {
 	}
 	script, err := data.Script()
 	must(t, err)
-	if in.downloads { // that agent goes by the kernel's uptime
-		in.prelude = `[[ $FRESH ]] || FRESH=1 exec unshare --time --monotonic=-$(($(cut -d. -f1 /proc/uptime) - 30)) "$0"` + "\n" + in.prelude
+	if in.downloads {
+		in.prelude = jobtest.FreshBoot + in.prelude
 	}
 	machine.UserData, machine.AWS = "#!/bin/bash\n"+in.prelude+"\n"+script, in.recordingLogs().handler(in.bucket, in.handles(t))
 

@@ -79,7 +79,7 @@ class Account:
         return arn
 
     def leftovers(self) -> list[str]:
-        """Returns the child stacks, instances, security groups and records that exist, and the results on the server."""
+        """Returns the child stacks, instances, security groups, jobs and records that exist, and the results on the server."""
         ec2 = self.client("ec2")
         stacks = [stack["StackName"] for stack in self.client("cloudformation").describe_stacks()["Stacks"]]
         groups = [group["GroupName"] for group in ec2.describe_security_groups()["SecurityGroups"]]
@@ -87,9 +87,17 @@ class Account:
         return [
             *(name for name in stacks + groups if name.startswith("commandrunner-")),
             *(record["Name"] for record in records),
+            *self.stored("jobs/"),
             *(each["InstanceId"] for each in self.instances() if each["State"]["Name"] != "terminated"),
             *(self.on_server("find /var/lib/commandrunner -name last.result").split() if self.runs_on_server() else []),
         ]
+
+    def stored(self, prefix: str) -> list[str]:
+        """Returns the keys under a prefix, in every bucket of the provider's."""
+        s3 = self.client("s3")
+        names = [each["Name"] for each in s3.list_buckets()["Buckets"] if each["Name"].endswith("-an")]
+        pages = [s3.list_objects_v2(Bucket=name, Prefix=prefix) for name in names]
+        return [each["Key"] for page in pages for each in page.get("Contents", [])]
 
     def instances(self) -> list[dict[str, Any]]:
         """Returns every instance that was ever launched, other than the server."""

@@ -31,6 +31,10 @@ type Bucket struct {
 // Installed is the digest of an agent that a sandbox is to have from the start.
 const Installed = "installed"
 
+// FreshBoot is a line of bash for the start of user data. An agent that was downloaded goes by the kernel's
+// uptime, so this starts the script over in a namespace in which that is 30 seconds.
+const FreshBoot = `[[ $FRESH ]] || FRESH=1 exec unshare --time --monotonic=-$(($(cut -d. -f1 /proc/uptime) - 30)) "$0"` + "\n"
+
 // AgentLinks is for an order that runs nothing.
 func (b *Bucket) AgentLinks() job.Links {
 	agent := job.Download{URL: b.Origin + "/agents/a?a=%2F&" + Signature, SHA256: Installed}

@@ -8,7 +8,18 @@ from moto.moto_server.werkzeug_app import DomainDispatcherApplication, MotoReque
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
-from . import events, gaps, instances, policy_simulator, registry, run_command, secrets, versions, waits  # noqa: F401
+from . import (  # noqa: F401
+    buckets,
+    events,
+    gaps,
+    instances,
+    policy_simulator,
+    registry,
+    run_command,
+    secrets,
+    versions,
+    waits,
+)
 
 logger = logging.getLogger(__name__)
 moto = DomainDispatcherApplication(create_backend_app)

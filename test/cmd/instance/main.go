@@ -17,6 +17,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/example/commandrunner/internal/job/jobtest"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
@@ -64,7 +65,7 @@ func runUserData(userData string, options sandbox.Options, moto http.Handler) er
 		terminate()
 	}()
 	err := sandbox.Run(ctx, sandbox.Machine{
-		UserData: userData, AWS: moto, Options: options,
+		UserData: "#!/bin/bash\n" + jobtest.FreshBoot + userData, AWS: moto, Options: options,
 		Events: sandbox.Events{Console: func(text string) { fmt.Fprintln(os.Stderr, strings.TrimSuffix(text, "\n")) }},
 	})
 	if ctx.Err() != nil {
