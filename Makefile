@@ -83,7 +83,7 @@ test-race: ## Run the rehearsal's tests under the race detector
 
 .PHONY: test-vm
 test-vm: linux agents $(TOOLS)/vm/disk.raw ## Run the agent under real cloud-init and systemd; needs qemu too (K=pattern for some tests)
-	go test ./test/vm -count 1 -v -timeout 0 -parallel 4 -run '$(K)' -image "$(CURDIR)/$(TOOLS)/vm"
+	go test ./test/vm -count 1 -v -timeout 0 -parallel 4 -run '$(K)' -image "$(CURDIR)/$(TOOLS)/vm" -agent "$(CURDIR)/$(firstword $(AGENTS))"
 
 $(TOOLS)/vm/disk.raw: test/vm/image.sh
 	@bash $< $(@D)

@@ -15,8 +15,8 @@ const out = " >/command-output.txt"
 // cloudInitErrors waits for cloud-init, and gives the errors that its status would show.
 const cloudInitErrors = `until [[ -e /run/cloud-init/result.json ]]; do sleep .5; done; tr -d ' \n' </run/cloud-init/result.json | grep -o '"errors".*]'`
 
-func TestLargestJobFromAColdBoot(t *testing.T) {
-	raw := make([]byte, 5400)
+func TestLargeJobFromAColdBoot(t *testing.T) {
+	raw := make([]byte, 12000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(raw) // it never fails
 	text := " \"a\" '$b' `c` \\n {{ d }}\r\n\nMalmö 🙂 " + base64.StdEncoding.EncodeToString(raw)
 	j := newJob("set -x; : \"$S\"; set +x; cat <<'E'" + out + "\n" + text + "\nE\nprintf %s \"$S\" >>/command-output.txt; echo Größe")
@@ -32,9 +32,7 @@ func TestLargestJobFromAColdBoot(t *testing.T) {
 }
 
 func TestFailureIsKept(t *testing.T) {
-	j := newJob("echo 'table \"orders\" is locked' >&2; echo; exit 37")
-	j.KeepOnFailure = true
-	in := run(t, j)
+	in := launch{keepOnFailure: true}.run(t, newJob("echo 'table \"orders\" is locked' >&2; echo; exit 37"))
 	equal(t, in.failure(), job.Failure{Kind: job.Exited, ExitCode: 37, Attempts: 1, Tail: `table "orders" is locked`})
 	equal(t, in.sh(cloudInitErrors), `"errors":[]`)
 	in.endsItself(job.KeepFor)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the machine that make test-vm boots: Debian 12 with cloud-init, systemd and the AWS CLI, and no curl.
+# Builds the machine that make test-vm boots: Debian 12 with cloud-init, systemd, curl and wget.
 # Usage: image.sh FOLDER. It writes disk.raw, vmlinuz and initrd there.
 set -euo pipefail
 
@@ -23,7 +23,7 @@ root=$(mktemp -d)
 trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 
-packages=linux-image-cloud-amd64,tiny-initramfs,systemd,systemd-sysv,udev,dbus,libpam-systemd,cloud-init,sudo,procps,psmisc,awscli
+packages=linux-image-cloud-amd64,tiny-initramfs,systemd,systemd-sysv,udev,dbus,libpam-systemd,cloud-init,sudo,procps,psmisc,curl,wget
 # shellcheck disable=SC2016 # mmdebstrap gives its hooks $1.
 mmdebstrap --quiet --variant=apt --architectures=amd64 --include="$packages" \
 	--customize-hook='chroot "$1" sh -c "cd /srv && apt-get -qq -o APT::Sandbox::User=root download systemd cloud-init"' \
@@ -65,13 +65,11 @@ OOMScoreAdjust=-1000
 WantedBy=sysinit.target
 END
 
-# This version of the CLI has no AWS_ENDPOINT_URL.
-write /usr/local/bin/aws <<'END'
-#!/bin/sh
-export AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_EC2_METADATA_DISABLED=true
-exec /usr/bin/aws --endpoint-url http://10.0.2.100 "$@"
+# These stand in for the instance's role and for AWS's endpoints.
+write /etc/systemd/system.conf.d/test.conf <<'END'
+[Manager]
+DefaultEnvironment=AWS_ENDPOINT_URL=http://10.0.2.100 AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_EC2_METADATA_DISABLED=true
 END
-chmod +x "$root/usr/local/bin/aws"
 
 echo '/dev/vda / ext4 defaults 0 0' >"$root/etc/fstab"
 echo test >"$root/etc/hostname"

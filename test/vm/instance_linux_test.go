@@ -17,9 +17,6 @@ import (
 	"github.com/example/commandrunner/internal/job/jobtest"
 )
 
-// query makes a handle's URL as long as it may be.
-var query = "X-Amz-Signature=%2F" + strings.Repeat("x", job.MaxURL-len(origin+"/started?X-Amz-Signature=%2F"))
-
 // snapshotDir holds a machine that has booted as far as its user data.
 var snapshotDir string
 
@@ -60,9 +57,10 @@ var makeSnapshot = sync.OnceValue(func() error {
 
 // launch says how a job's machine differs from the usual one.
 type launch struct {
-	cold    bool   // it boots from its image, so that cloud-init itself reads the user data
-	prepare string // bash to run before the user data, if it is not cold
-	noRoute bool
+	cold          bool   // it boots from its image, so that cloud-init itself reads the user data
+	prepare       string // bash to run before the user data, if it is not cold
+	noRoute       bool
+	keepOnFailure bool
 }
 
 // instance is a machine that runs a job.
@@ -83,20 +81,30 @@ func run(t *testing.T, j job.Job) *instance {
 
 func (l launch) run(t *testing.T, j job.Job) *instance {
 	t.Helper()
-	data, err := j.UserData()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return l.boot(t, data.Join(origin+"/started?"+query, origin+"/result?"+query))
+	return l.boot(t, func(bucket *jobtest.Bucket) string {
+		data := bucket.UserData(j)
+		if data.Patience = job.BootPatience; l.keepOnFailure {
+			data.AfterFailure = job.KeepFor
+		}
+		script, err := data.Script()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return script
+	})
 }
 
-func (l launch) boot(t *testing.T, userData string) *instance {
+func (l launch) boot(t *testing.T, userData func(*jobtest.Bucket) string) *instance {
 	t.Helper()
 	if *image == "" {
 		t.Skip("make test-vm runs this")
 	}
 	t.Parallel()
-	in := &instance{t: t, server: &server{userData: userData, noRoute: l.noRoute}}
+	in := &instance{t: t, server: &server{bucket: &jobtest.Bucket{Origin: origin}, noRoute: l.noRoute}}
+	var err error
+	in.bucket.Agent, err = os.ReadFile(*agentFile)
+	in.must(err)
+	in.userData = userData(in.bucket)
 	listener := httptest.NewServer(in.server)
 	t.Cleanup(listener.Close)
 

@@ -15,7 +15,10 @@ import (
 	"time"
 )
 
-var image = flag.String("image", "", "the folder that image.sh wrote")
+var (
+	image     = flag.String("image", "", "the folder that image.sh wrote")
+	agentFile = flag.String("agent", "", "the agent for amd64, gzipped")
+)
 
 const (
 	// origin is the test's server, as the machine sees it.

@@ -8,14 +8,16 @@ import (
 	"sync"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 )
 
 // secretValue is what every parameter holds.
 const secretValue = "tulip's [ö] \"Kettle\""
 
-// server is all that a machine can reach: its user data, the two handles, Parameter Store and CloudWatch Logs.
+// server is all that a machine can reach: its user data, the bucket, the two handles, Parameter Store and CloudWatch Logs.
 type server struct {
 	userData string
+	bucket   *jobtest.Bucket
 	noRoute  bool
 
 	mutex sync.Mutex
@@ -37,6 +39,10 @@ func (s *server) soFar() heard {
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if strings.HasPrefix(r.URL.Path, "/agents/") || strings.HasPrefix(r.URL.Path, "/jobs/") {
+		s.bucket.ServeHTTP(w, r)
+		return
+	}
 	body, _ := io.ReadAll(r.Body) // a short one is refused as no JSON
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -58,7 +64,7 @@ func (s *server) signal(r *http.Request, body []byte) (status int) {
 	switch {
 	case s.noRoute:
 		return http.StatusServiceUnavailable
-	case r.Method != http.MethodPut || r.Header.Get("Content-Type") != "" || r.URL.RawQuery != query || len(body) > 4096 || json.Unmarshal(body, &signal) != nil:
+	case r.Method != http.MethodPut || r.Header.Get("Content-Type") != "" || r.URL.RawQuery != jobtest.HandleQuery || len(body) > 4096 || json.Unmarshal(body, &signal) != nil:
 		s.heard.refused = append(s.heard.refused, string(body))
 		return http.StatusForbidden
 	case r.URL.Path == "/started":

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 )
 
 //go:embed testdata/ssm_agent.py
@@ -38,7 +39,7 @@ type existing struct{ *instance }
 // invocation is one delivery of an order.
 type invocation struct {
 	in     existing
-	order  job.Order
+	order  delivery
 	folder string
 }
 
@@ -50,7 +51,7 @@ type exit struct {
 
 func startExisting(t *testing.T) existing {
 	t.Helper()
-	in := existing{launch{}.boot(t, installSSMAgent)}
+	in := existing{launch{}.boot(t, func(*jobtest.Bucket) string { return installSSMAgent })}
 	in.awaitBoot(1)
 	return in
 }
@@ -81,17 +82,23 @@ func (in existing) changes() string {
 		strings.TrimSuffix(job.Folder, "/") + ` \) -prune -o ! -type d -cnewer /run/booted -print 2>&1 | sort`)
 }
 
+// delivery is an order with its job.
+type delivery struct {
+	job.Order
+	Job job.Job
+}
+
 // order gives a job for a resource of its own. Each start of its command shows on the console, which outlasts a crash.
-func order(name, command string) job.Order {
+func order(name, command string) delivery {
 	j := newJob("echo 'start of " + name + ".' >/dev/console\n" + command)
-	return job.Order{Kind: job.Run, Resource: name, Token: name + "-1", Job: j, Deadline: time.Now().Add(24 * time.Hour)}
+	return delivery{job.Order{Kind: job.Run, Resource: name, Token: name + "-1", Deadline: time.Now().Add(24 * time.Hour)}, j}
 }
 
-func as(kind job.OrderKind, o job.Order) job.Order {
-	return job.Order{Kind: kind, Resource: o.Resource, Token: o.Token}
+func as(kind job.OrderKind, o delivery) delivery {
+	return delivery{Order: job.Order{Kind: kind, Resource: o.Resource, Token: o.Token, Patient: true}}
 }
 
-func (in existing) starts(o job.Order) int {
+func (in existing) starts(o delivery) int {
 	return strings.Count(in.console(), "start of "+o.Resource+".")
 }
 
@@ -101,8 +108,11 @@ func (in existing) awaitLine(words string) {
 	in.must(in.await("it says "+words, func() bool { return strings.Contains(in.console(), words) }))
 }
 
-func (in existing) send(o job.Order) invocation {
+func (in existing) send(o delivery) invocation {
 	in.t.Helper()
+	if o.Links, o.Patience = in.bucket.AgentLinks(), job.OrderPatience; o.Kind == job.Run {
+		o.Links = in.bucket.Links(o.Token, o.Job)
+	}
 	script, err := o.Script()
 	in.must(err)
 	folder := "/var/lib/ssm/" + rand.Text()

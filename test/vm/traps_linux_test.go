@@ -63,16 +63,3 @@ func TestEmptiedRun(t *testing.T) {
 	equal(t, in.output(), "a")
 	in.awaitPowerOff()
 }
-
-func TestCloudInitsOwnPython(t *testing.T) {
-	equal(t, launch{prepare: "rm /usr/bin/python3"}.run(t, newJob("echo a"+out)).output(), "a")
-}
-
-func TestNoPython(t *testing.T) {
-	in := launch{prepare: "chmod -x /usr/bin/python3"}.run(t, newJob("true"))
-	in.must(in.await("it says why", func() bool { return strings.Contains(in.console(), "finished at") }))
-	if words := job.LastWords(in.console()); !job.LacksPython(words) {
-		t.Errorf("its last words are %q", words)
-	}
-	in.endsItself(9 * time.Minute)
-}

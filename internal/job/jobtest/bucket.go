@@ -18,6 +18,9 @@ const Signature = "X-Amz-Signature=private"
 // session is as long as the longest that a link can have.
 var session = "&X-Amz-Security-Token=" + strings.Repeat("t", 4074)
 
+// HandleQuery makes a handle's URL as long as it may be.
+var HandleQuery = Signature + "&a=" + strings.Repeat("%2F", 580)
+
 // Bucket serves links, for a test that has a real agent and no handler. It checks only that they come whole.
 type Bucket struct {
 	// Origin is how an instance reaches it.
@@ -55,7 +58,7 @@ func (b *Bucket) Links(token string, j job.Job) job.Links {
 
 // UserData stores a job for a new instance, whose handles are /started and /result.
 func (b *Bucket) UserData(j job.Job) job.UserData {
-	query := "?" + Signature + "&a=" + strings.Repeat("%2F", 580) // as long as a handle's URL may be
+	query := "?" + HandleQuery
 	return job.UserData{
 		Links: b.Links("run", j), Token: "run", StartedURL: b.Origin + "/started" + query, ResultURL: b.Origin + "/result" + query,
 		Lifetime: j.ResultTimeout() + job.Linger, AfterFailure: job.Linger, Patience: time.Second,
