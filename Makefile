@@ -130,13 +130,13 @@ linux:
 	@[ "$$(uname)" = Linux ] || { echo "This runs the handler and the sandbox, which need Linux. make test-go works here." >&2; exit 1; }
 
 .PHONY: bench
-bench: linux $(TOOLS)/bin/aws-lambda-rie build cli $(if $(BASE),base) ## Run the benchmarks (BENCH=pattern for some; BASE=commit to compare try)
-	BASE_CLI=$(if $(BASE),build/base/commandrunner) go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 ./test/scenario ./internal/agent/... ./internal/localsource ./test/measured
-
-.PHONY: base
-base:
-	rm -rf build/base && mkdir -p build/base && git archive '$(BASE)' | tar -xC build/base
-	cd build/base && $(GO_BUILD) -ldflags '$(CLI_LDFLAGS)' -o commandrunner ./cmd/commandrunner
+bench: linux $(TOOLS)/bin/aws-lambda-rie build cli ## Run the benchmarks (BENCH=pattern for some; BASE=commit to run that commit's too)
+	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 ./test/scenario ./internal/agent/... ./internal/localsource ./test/measured
+ifdef BASE
+	@echo "The same benchmarks at $(BASE):"
+	rm -rf build/base && mkdir -p build/base && git archive '$(BASE)' | tar -xC build/base && ln -s "$(CURDIR)/$(TOOLS)" build/base/
+	$(MAKE) --directory=build/base --assume-old=$(TOOLS)/bin/aws-lambda-rie bench BASE=
+endif
 
 .PHONY: generate package submit stage
 generate: $(VENV)/cfn.installed ## Regenerate the model, docs/, resource-role.yaml and install.yaml

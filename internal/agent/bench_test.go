@@ -3,6 +3,10 @@
 package agent_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
@@ -10,7 +14,9 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/job/jobtest"
 	"github.com/example/commandrunner/internal/rehearsal/endpoint"
+	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 )
 
 // measured is the median of some runs of a job.
@@ -52,6 +58,58 @@ func childrenCPU(b *testing.B) time.Duration {
 		b.Fatal(err)
 	}
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// builtAgent gives a machine the agent of make agents, which starts faster than this test's binary.
+func builtAgent(b *testing.B) (s setting, install string) {
+	b.Helper()
+	path, _ := filepath.Abs("../../build/agents/commandrunner-agent-" + runtime.GOARCH)
+	if _, err := os.Stat(path); err != nil {
+		b.Fatalf("%v: run make bench", err)
+	}
+	s.downloads, s.ReadOnly = true, []string{path}
+	place := job.AgentFile(job.Digest(downloadedAgent))
+	return s, fmt.Sprintf("mkdir -p %s; ln -s '%s' %s", filepath.Dir(place), path, place)
+}
+
+// The agent's own time is ms-to-result less sandbox-ms. That is the same machine, whose script runs the command and ends.
+func BenchmarkAgentPlainCommand(b *testing.B) {
+	const runs, command = 21, "echo a | tee /command-output.txt"
+	s, install := builtAgent(b)
+	var whole, bare []float64
+	for range runs {
+		start := time.Now()
+		in := (&instance{setting: s, prelude: install}).run(b, newJob(command))
+		whole = append(whole, in.reported.Sub(start).Seconds()*1000)
+		in.result(b)
+
+		start = time.Now()
+		events := sandbox.Events{Console: func(string) { bare = append(bare, time.Since(start).Seconds()*1000) }}
+		script := "#!/bin/bash\n" + jobtest.FreshBoot + install + "\n" + command
+		must(b, sandbox.Run(b.Context(), sandbox.Machine{Options: s.Options, UserData: script, Events: events}))
+	}
+	peak := (&instance{setting: s, prelude: install}).run(b, logged("sleep 1; grep VmHWM /proc/$PPID/status | tr -cd 0-9"+toOutput))
+	kibibytes, _ := strconv.ParseFloat(peak.result(b).Output, 64)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(slices.Sorted(slices.Values(whole))[runs/2], "ms-to-result")
+	b.ReportMetric(slices.Sorted(slices.Values(bare))[runs/2], "sandbox-ms")
+	b.ReportMetric(kibibytes*1024/1e6, "agent-MB")
+}
+
+// The simulated figures for an existing instance leave this time out.
+func BenchmarkAgentOrder(b *testing.B) {
+	const runs = 21
+	setting, install := builtAgent(b)
+	s := newServer(b, setting)
+	s.shell(install)
+	var times []float64
+	for i := range runs {
+		start := time.Now()
+		s.send(toRun(strconv.Itoa(i), logged("echo a | tee /command-output.txt"))).result()
+		times = append(times, time.Since(start).Seconds()*1000)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(slices.Sorted(slices.Values(times))[runs/2], "ms-to-result")
 }
 
 // The target is 10 s more than a plain command, however slow the log.

@@ -62,6 +62,16 @@ func BenchmarkWarmHandler(b *testing.B) {
 	report(b, map[string]float64{"resident-MB": f.peakMemory(b), "disk-MB": sizeOf(b, built(b, "bin/bootstrap"))})
 }
 
+// BenchmarkPackage reports the sizes of what cfn submit puts in the handler's zip, which it doesn't compress.
+func BenchmarkPackage(b *testing.B) {
+	sizes := map[string]float64{}
+	for _, name := range []string{"bootstrap", "commandrunner-agent-amd64.gz", "commandrunner-agent-arm64.gz"} {
+		sizes[name+"-MB"] = sizeOf(b, built(b, "bin/"+name))
+		sizes["zip-MB"] += sizes[name+"-MB"]
+	}
+	report(b, sizes)
+}
+
 // refuse denies a call in the protocol of Parameter Store, or of EC2 and the other services at once.
 func refuse(w http.ResponseWriter, r *http.Request) {
 	const denied = "<Error><Code>AccessDenied</Code></Error>"

@@ -27,6 +27,7 @@ func BenchmarkPart(b *testing.B) {
 		{"cloudformation", "core,cloudformation", core, []string{v2 + "service/cloudformation"}},
 		{"ec2", "core,ec2", core, []string{v2 + "service/ec2"}},
 		{"iam", "core,iam", core, []string{v2 + "service/iam"}},
+		{"s3", "core,s3", core, []string{v2 + "service/s3"}},
 		{"ssm", "core,ssm", core, []string{v2 + "service/ssm"}},
 	} {
 		b.Run(c.name, func(b *testing.B) {

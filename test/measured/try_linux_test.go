@@ -12,37 +12,24 @@ import (
 	"time"
 )
 
-// eachCLI measures the command line, and beside it that of another commit if make bench was given one.
-func eachCLI(b *testing.B, measure func(b *testing.B, cli string)) {
-	b.Helper()
-	b.Run("current", func(b *testing.B) { measure(b, built(b, "build/commandrunner")) })
-	if base := os.Getenv("BASE_CLI"); base != "" {
-		b.Run("base", func(b *testing.B) { measure(b, built(b, base)) })
-	}
-}
-
 // BenchmarkTryIops rehearses the README's example.
 func BenchmarkTryIops(b *testing.B) {
-	eachCLI(b, func(b *testing.B, cli string) {
-		var times []float64
-		for range 11 {
-			times = append(times, milliseconds(rehearse(b, cli, built(b, "examples/iops.yaml"), nil).elapsed))
-		}
-		report(b, map[string]float64{"median-ms": median(times), "worst-ms": slices.Max(times)})
-	})
+	var times []float64
+	for range 11 {
+		times = append(times, milliseconds(rehearse(b, built(b, "examples/iops.yaml"), nil).elapsed))
+	}
+	report(b, map[string]float64{"median-ms": median(times), "worst-ms": slices.Max(times)})
 }
 
 // BenchmarkTryMany rehearses stacks of 20 and 200 resources. CPU and memory include the sandboxes.
 func BenchmarkTryMany(b *testing.B) {
-	eachCLI(b, func(b *testing.B, cli string) {
-		few, many := rehearse(b, cli, stackOf(b, 20), nil), rehearse(b, cli, stackOf(b, 200), nil)
-		// Watching takes CPU from the rehearsal, so it has a run of its own.
-		var total float64
-		rehearse(b, cli, stackOf(b, 200), func(pid int) { total = max(total, treeMemory(pid)) })
-		report(b, map[string]float64{
-			"200-s": many.elapsed.Seconds(), "200-largest-process-MB": many.peak, "200-all-processes-MB": total,
-			"20-cpu-s": few.cpu.Seconds(), "200-cpu-s": many.cpu.Seconds(), "cpu-ratio": many.cpu.Seconds() / few.cpu.Seconds(),
-		})
+	few, many := rehearse(b, stackOf(b, 20), nil), rehearse(b, stackOf(b, 200), nil)
+	// Watching takes CPU from the rehearsal, so it has a run of its own.
+	var total float64
+	rehearse(b, stackOf(b, 200), func(pid int) { total = max(total, treeMemory(pid)) })
+	report(b, map[string]float64{
+		"200-s": many.elapsed.Seconds(), "200-largest-process-MB": many.peak, "200-all-processes-MB": total,
+		"20-cpu-s": few.cpu.Seconds(), "200-cpu-s": many.cpu.Seconds(), "cpu-ratio": many.cpu.Seconds() / few.cpu.Seconds(),
 	})
 }
 
@@ -65,10 +52,10 @@ type cost struct {
 }
 
 // rehearse calls watch, if there is one, every 50 ms while the rehearsal runs.
-func rehearse(b *testing.B, cli, template string, watch func(pid int)) cost {
+func rehearse(b *testing.B, template string, watch func(pid int)) cost {
 	b.Helper()
 	var output strings.Builder
-	try := exec.Command(cli, "try", template)
+	try := exec.Command(built(b, "build/commandrunner"), "try", template)
 	try.Stdout, try.Stderr = &output, &output
 	start := time.Now()
 	if err := try.Start(); err != nil {

@@ -26,11 +26,15 @@ func addServers(c *cloud.Cloud) {
 // criticalPath is one create on an existing instance, cut at the moments that its steps end.
 type criticalPath struct{ toSend, toStart, toShow, toNotice, toStore, calls float64 }
 
-func timeOnServer(b *testing.B, seed uint64) criticalPath {
+// timeOnServer times an account's first create, or else one whose server has the agent already.
+func timeOnServer(b *testing.B, seed uint64, isFirst bool) criticalPath {
 	simulator := newSimulator(rehearsal.Options{Cloud: cloud.Options{Seed: seed, Vary: true}})
 	defer simulator.Close()
 	c := simulator.Cloud
 	addServer(c)
+	if !isFirst {
+		warmUp(simulator, props{"InstanceId": serverID})
+	}
 	var noticed time.Time
 	c.Hook = func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
 		out, err := next()
@@ -39,27 +43,33 @@ func timeOnServer(b *testing.B, seed uint64) criticalPath {
 		}
 		return out, err
 	}
-	began := c.Clock.Now()
+	began, callsBefore := c.Clock.Now(), c.CallCount()
 	response, err := simulator.Drive(engine.Request{Action: "CREATE", RequestData: engine.RequestData{Properties: props{"Command": "sleep:1", "InstanceId": serverID}}})
 	if err != nil || response.Status != engine.Success {
 		b.Fatalf("seed %d: %s %v", seed, response.Message, err)
 	}
-	sent, started, shown := c.Commands[0].Requested, c.Runs[0].Started, c.Commands[0].EndedAt
+	run := c.Runs[len(c.Runs)-1]
+	sent, started, shown := run.Command.Requested, run.Started, run.Command.EndedAt
 	path := criticalPath{
 		toSend: sent.Sub(began).Seconds(), toStart: started.Sub(sent).Seconds(), toShow: shown.Sub(started).Seconds(),
 		toNotice: noticed.Sub(shown).Seconds(), toStore: c.Clock.Now().Sub(noticed).Seconds(),
 	}
 	// The READ that serves Fn::GetAtt is part of the cost.
 	_, _ = simulator.Invoke(engine.Request{Action: "READ", RequestData: engine.RequestData{Properties: props{"Id": idOf(response.Model)}}})
-	path.calls = float64(c.CallCount())
+	path.calls = float64(c.CallCount() - callsBefore)
 	return path
 }
 
 func BenchmarkSimulatedExistingInstance(b *testing.B) {
+	b.Run("first", func(b *testing.B) { benchmarkOnServer(b, true) })
+	b.Run("later", func(b *testing.B) { benchmarkOnServer(b, false) })
+}
+
+func benchmarkOnServer(b *testing.B, isFirst bool) {
 	for b.Loop() {
 		means, total, mostCalls := map[string]float64{}, 0.0, 0.0
 		for seed := range *seeds {
-			path, n := timeOnServer(b, uint64(seed)), float64(*seeds)
+			path, n := timeOnServer(b, uint64(seed), isFirst), float64(*seeds)
 			for step, seconds := range map[string]float64{
 				"1-send": path.toSend, "2-deliver": path.toStart, "3-run-and-show": path.toShow, "4-notice": path.toNotice, "5-store": path.toStore,
 			} {

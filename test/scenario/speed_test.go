@@ -74,10 +74,23 @@ func asTheOriginal(c *cloud.Cloud, callback int, _ time.Duration) time.Duration 
 	return 30*time.Second + c.CallbackLatency()
 }
 
+// warmUp leaves the account as an earlier resource would: with the bucket, and with the agent on any server that it used.
+func warmUp(simulator *rehearsal.Rehearsal, host props) {
+	request := engine.Request{Action: "CREATE", RequestData: engine.RequestData{Properties: with(host, "Command", "say:x", "WaitMode", "FullWait")}}
+	_, _ = simulator.Drive(request) // a failure shows in the figures
+}
+
+// timeCreate times a create in an account that has the bucket.
 func timeCreate(b *testing.B, command string, fastBoot bool, wait schedule) []sample {
+	return timeCreateAfter(b, func(simulator *rehearsal.Rehearsal) { warmUp(simulator, props{}) }, command, fastBoot, wait)
+}
+
+func timeCreateAfter(b *testing.B, prepare func(*rehearsal.Rehearsal), command string, fastBoot bool, wait schedule) []sample {
 	return overSeeds(func(seed uint64) sample {
 		simulator := newSimulator(rehearsal.Options{Cloud: cloud.Options{Seed: seed, Vary: true, FastBoot: fastBoot}})
 		defer simulator.Close()
+		prepare(simulator)
+		began, callsBefore := simulator.Clock.Now(), simulator.Cloud.CallCount()
 		request := engine.Request{Action: "CREATE", RequestData: engine.RequestData{Properties: props{"Command": command, "Timeout": "43200"}}}
 		response, err := simulator.Invoke(request)
 		for callback := 0; err == nil && response.Status == engine.InProgress; callback++ {
@@ -89,12 +102,12 @@ func timeCreate(b *testing.B, command string, fastBoot bool, wait schedule) []sa
 			b.Errorf("seed %d: %s %v", seed, response.Message, err)
 			return sample{}
 		}
-		events := simulator.Cloud.Stacks[0].Events
+		events := simulator.Cloud.Stacks[len(simulator.Cloud.Stacks)-1].Events
 		end := events[slices.IndexFunc(events, func(e cloud.StackEvent) bool { return e.LogicalID == "" && e.Status != "CREATE_IN_PROGRESS" })].At
-		s := sample{total: simulator.Clock.Elapsed().Seconds(), stack: end.Sub(events[0].At).Seconds(), lag: simulator.Clock.Now().Sub(end).Seconds()}
+		s := sample{total: simulator.Clock.Now().Sub(began).Seconds(), stack: end.Sub(events[0].At).Seconds(), lag: simulator.Clock.Now().Sub(end).Seconds()}
 		// The READ that serves Fn::GetAtt is part of the cost.
 		_, _ = simulator.Invoke(engine.Request{Action: "READ", RequestData: engine.RequestData{Properties: props{"Id": idOf(response.Model)}}})
-		s.calls = float64(simulator.Cloud.CallCount())
+		s.calls = float64(simulator.Cloud.CallCount() - callsBefore)
 		return s
 	})
 }
@@ -103,6 +116,7 @@ func BenchmarkSimulatedAgainstTheOriginal(b *testing.B) {
 	for b.Loop() {
 		ours, theirs := mean(timeCreate(b, "sleep:1", false, asAsked)), mean(timeCreate(b, "sleep:1", false, asTheOriginal))
 		b.ReportMetric(ours.total, "sim-s")
+		b.ReportMetric(mean(timeCreateAfter(b, func(*rehearsal.Rehearsal) {}, "sleep:1", false, asAsked)).total, "first-in-account-sim-s")
 		b.ReportMetric(theirs.total, "baseline-sim-s")
 		b.ReportMetric(theirs.total/ours.total, "times-faster")
 		b.ReportMetric(mean(timeCreate(b, "sleep:1 exit:1", false, asAsked)).total-ours.total, "sim-s-more-to-fail")
