@@ -114,8 +114,8 @@ export interface CfnCommandRunnerProps {
 
   /**
    * Variables for the command, passed exactly and never interpreted. If only one of AWS_REGION and
-   * AWS_DEFAULT_REGION is set, the other follows it. They are readable in the instance's user data, so put secrets
-   * in Secrets.
+   * AWS_DEFAULT_REGION is set, the other follows it. They are stored with the resource, and not masked in logs, so
+   * put secrets in Secrets.
    */
   readonly environment?: Record<string, string>;
 
@@ -314,8 +314,8 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
 
   /**
    * Variables for the command, passed exactly and never interpreted. If only one of AWS_REGION and
-   * AWS_DEFAULT_REGION is set, the other follows it. They are readable in the instance's user data, so put secrets
-   * in Secrets.
+   * AWS_DEFAULT_REGION is set, the other follows it. They are stored with the resource, and not masked in logs, so
+   * put secrets in Secrets.
    */
   public environment?: Record<string, string>;
 

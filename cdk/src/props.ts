@@ -64,7 +64,7 @@ export interface CommandRunnerProps {
   readonly source?: Source;
 
   /**
-   * Variables for the commands. They are readable in the instance's user data, so put secrets in `secrets`.
+   * Variables for the commands. They are stored with the resource, and not masked in logs, so put secrets in `secrets`.
    *
    * @default - none
    */

@@ -109,8 +109,8 @@ func TestWhatADeclaredInstanceNeedsIsNoted(t *testing.T) {
 		{"IamInstanceProfile: !Ref Profile", "", "DependsOn: [Inline, Managed, Single]"},
 		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Private", "", "DependsOn: [PrivateLink, PrivateRoute, Nat, PublicLink, PublicRoute, Attached, Ssm]"},
 		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", messages, "DependsOn: [Messages, Ssm]"},
-		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", "", "Box has no route to ssmmessages,"},
-		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", strings.Replace(messages, "true", "false", 1), "Box has no route to ssmmessages,"},
+		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", "", "Box has no route to s3, ssmmessages,"},
+		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", strings.Replace(messages, "true", "false", 1), "Box has no route to s3, ssmmessages,"},
 		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Public", "", "MapPublicIpOnLaunch"},
 		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Public", other("Address", "AWS::EC2::EIP", "InstanceId: !Ref Box"), "DependsOn: [PublicLink, PublicRoute, Attached, Ssm]"},
 		{

@@ -37,8 +37,8 @@ func (r *Rehearsal) reviewCommand(command *engine.Resource) error {
 			fields[i].Value = r.withForm(field.Value, formOf(named))
 		}
 		if (isScript || field.Name == "Environment") && field.Value.Uses(template.NoEcho) {
-			r.noteAt(at, "the %s of %s holds a NoEcho value or a secret, which anyone who may read %s can see, and which is not masked in logs. "+
-				"Keep it in Parameter Store or Secrets Manager, and add: Secrets: {NAME: /its/parameter}", field.Name, command.Path(), carrierOf(command))
+			r.noteAt(at, "the %s of %s holds a NoEcho value or a secret, which is not masked in logs, and which anyone who may read the resource can see. "+
+				"Keep it in Parameter Store or Secrets Manager, and add: Secrets: {NAME: /its/parameter}", field.Name, command.Path())
 		}
 		if isScript {
 			for _, problem := range r.scriptProblems(command, field.Value) {
@@ -49,14 +49,6 @@ func (r *Rehearsal) reviewCommand(command *engine.Resource) error {
 	command.Properties.Fields = fields
 	r.reviewServer(command)
 	return nil
-}
-
-// carrierOf names what takes a command's job to its instance.
-func carrierOf(command *engine.Resource) string {
-	if command.Properties.Get("InstanceId").Text != "" {
-		return "Run Command's history"
-	}
-	return "the instance's user data"
 }
 
 // withForm gives a stand-in, such as a module's subnet, the form that its property takes.

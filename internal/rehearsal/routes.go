@@ -81,10 +81,7 @@ func (w wiring) isFoundByName(endpoint need) bool {
 var runCommandServices = []string{"ssm", "ssmmessages"}
 
 func (w wiring) noteServerUnreached(out way, reached map[string]bool) {
-	services := slices.Concat(runCommandServices, w.secretServices())
-	if w.property("Source") != "" {
-		services = append(services, "s3")
-	}
+	services := slices.Concat(runCommandServices, w.secretServices(), []string{"s3"})
 	slices.Sort(services)
 	missing := slices.DeleteFunc(slices.Compact(services), func(service string) bool { return reached[service] })
 	fix := cmp.Or(out.fix, "Give its subnet a route to a NAT gateway, or a VPC endpoint for each. An interface endpoint needs PrivateDnsEnabled: true.")
@@ -189,11 +186,7 @@ func serviceOf(endpoint need) string {
 
 // uses reports whether the instance calls the service: to report, to log, for its secrets, or by the AWS CLI in a script.
 func (w wiring) uses(service string) bool {
-	reportsBy := service == "s3"
-	if w.server != nil {
-		reportsBy = slices.Contains(runCommandServices, service) || reportsBy && w.property("Source") != ""
-	}
-	return reportsBy || service == "logs" && w.property("Role") != "" || slices.Contains(w.secretServices(), service) ||
+	return service == "s3" || w.server != nil && slices.Contains(runCommandServices, service) || service == "logs" && w.property("Role") != "" || slices.Contains(w.secretServices(), service) ||
 		slices.ContainsFunc(scriptProperties, func(script string) bool { return strings.Contains(w.property(script), "aws "+service+" ") })
 }
 
