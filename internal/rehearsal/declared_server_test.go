@@ -108,9 +108,9 @@ func TestWhatADeclaredInstanceNeedsIsNoted(t *testing.T) {
 		{"IamInstanceProfile: !Ref Plain", "", ""},
 		{"IamInstanceProfile: !Ref Profile", "", "DependsOn: [Inline, Managed, Single]"},
 		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Private", "", "DependsOn: [PrivateLink, PrivateRoute, Nat, PublicLink, PublicRoute, Attached, Ssm]"},
-		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", messages, "DependsOn: [Messages, Ssm]"},
-		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", "", "Box has no route to s3, ssmmessages,"},
-		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", strings.Replace(messages, "true", "false", 1), "Box has no route to s3, ssmmessages,"},
+		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", messages, "DependsOn: [IsolatedLink, S3, Messages, Ssm]"},
+		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", "", "Box has no route to ssmmessages,"},
+		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Isolated", strings.Replace(messages, "true", "false", 1), "Box has no route to ssmmessages,"},
 		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Public", "", "MapPublicIpOnLaunch"},
 		{"IamInstanceProfile: !Ref Plain, SubnetId: !Ref Public", other("Address", "AWS::EC2::EIP", "InstanceId: !Ref Box"), "DependsOn: [PublicLink, PublicRoute, Attached, Ssm]"},
 		{
@@ -120,7 +120,7 @@ func TestWhatADeclaredInstanceNeedsIsNoted(t *testing.T) {
 	} {
 		got := script(t, rehearsal.Options{}, parsed(t,
 			runner("R", "Command: x, InstanceId: !Ref Box"), other("Box", "AWS::EC2::Instance", consent+", "+c.properties), c.others, network))
-		if wantText(t, got.notes, c.note); got.err != nil || !got.OK() || (got.notes == "") != (c.note == "") || strings.Contains(got.notes, "S3") {
+		if wantText(t, got.notes, c.note); got.err != nil || !got.OK() || (got.notes == "") != (c.note == "") {
 			t.Errorf("%s: got %+v", c.properties, got)
 		}
 	}
