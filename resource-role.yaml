@@ -39,8 +39,10 @@ Resources:
                 Action:
                 - "cloudformation:CreateStack"
                 - "cloudformation:DeleteStack"
+                - "cloudformation:DescribeStackEvents"
                 - "cloudformation:DescribeStackResources"
                 - "cloudformation:DescribeStacks"
+                - "cloudformation:ListStackResources"
                 - "cloudformation:ListStacks"
                 - "cloudformation:TagResource"
                 - "ec2:CreateSecurityGroup"
@@ -72,6 +74,7 @@ Resources:
                 - "kms:Decrypt"
                 - "kms:DescribeKey"
                 - "kms:Encrypt"
+                - "kms:GenerateDataKey"
                 - "kms:GenerateDataKeyWithoutPlaintext"
                 - "kms:ReEncryptFrom"
                 - "kms:ReEncryptTo"
@@ -102,6 +105,7 @@ Resources:
                 - "s3:PutBucketPolicy"
                 - "s3:PutLifecycleConfiguration"
                 - "s3:PutObject"
+                - "s3:PutObjectTagging"
                 Resource:
                 - !Sub
                   - arn:${AWS::Partition}:s3:::commandrunner-${AWS::AccountId}-${AWS::Region}${Suffix}

@@ -93,12 +93,20 @@ Resources:
               - ssm:ListCommands
             Resource: "*"
 
+          # The provider asks the calling stack which resources it has.
+          - Sid: ReadStacks
+            Effect: Allow
+            Action:
+              - cloudformation:DescribeStackEvents
+              - cloudformation:DescribeStackResources
+              - cloudformation:ListStackResources
+            Resource: "*"
+
           - Sid: ChildStacks
             Effect: Allow
             Action:
               - cloudformation:CreateStack
               - cloudformation:DeleteStack
-              - cloudformation:DescribeStackResources
               - cloudformation:DescribeStacks
               - cloudformation:TagResource
             Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/commandrunner-*/*
@@ -216,6 +224,7 @@ Resources:
               - s3:PutBucketPolicy
               - s3:PutLifecycleConfiguration
               - s3:PutObject
+              - s3:PutObjectTagging
             Resource:
               - !Sub
                 - arn:${AWS::Partition}:s3:::commandrunner-${AWS::AccountId}-${AWS::Region}${Suffix}
@@ -224,7 +233,8 @@ Resources:
                 - arn:${AWS::Partition}:s3:::commandrunner-${AWS::AccountId}-${AWS::Region}${Suffix}/*
                 - Suffix: !If [HasNoBucketNamespace, "", -an]
 
-          - Sid: Records
+          # Earlier releases kept records here. An upgrade changes the role first, while their handler is still at work.
+          - Sid: EarlierRecords
             Effect: Allow
             Action:
               - ssm:AddTagsToResource
@@ -268,10 +278,13 @@ Resources:
             Action:
               - kms:Decrypt
               - kms:Encrypt
+              - kms:GenerateDataKey
             Resource: !Sub arn:${AWS::Partition}:kms:${AWS::Region}:*:key/*
             Condition:
               StringEquals:
                 kms:ViaService:
+                  - !Sub s3.${AWS::Region}.amazonaws.com
+                  - !Sub s3.${AWS::Region}.${AWS::URLSuffix}
                   - !Sub ssm.${AWS::Region}.amazonaws.com
                   - !Sub ssm.${AWS::Region}.${AWS::URLSuffix}
 

@@ -52,8 +52,8 @@ export interface CfnCommandRunnerProps {
   readonly securityGroupId?: string;
 
   /**
-   * The id, ARN or alias of the KMS key that encrypts the stored properties and output. Default: the account's key
-   * for Parameter Store.
+   * The id, ARN or alias of the KMS key that encrypts the stored properties and output. Default: S3's own
+   * encryption.
    */
   readonly keyId?: string;
 
@@ -196,8 +196,7 @@ export interface CfnCommandRunnerProps {
   readonly notificationArns?: string[];
 
   /**
-   * Tags for the child stack, instance, disk, security group and stored record. They override the stack's tags of
-   * the same key.
+   * Tags for the child stack, instance, disk and security group. They override the stack's tags of the same key.
    */
   readonly tags?: cdk.CfnTag[];
 }
@@ -252,8 +251,8 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
   public securityGroupId?: string;
 
   /**
-   * The id, ARN or alias of the KMS key that encrypts the stored properties and output. Default: the account's key
-   * for Parameter Store.
+   * The id, ARN or alias of the KMS key that encrypts the stored properties and output. Default: S3's own
+   * encryption.
    */
   public keyId?: string;
 
@@ -396,8 +395,7 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
   public notificationArns?: string[];
 
   /**
-   * Tags for the child stack, instance, disk, security group and stored record. They override the stack's tags of
-   * the same key.
+   * Tags for the child stack, instance, disk and security group. They override the stack's tags of the same key.
    */
   public tags?: cdk.CfnTag[];
 

@@ -19,9 +19,9 @@ func leftInAccount(region string) string {
 		profile = []string{"--profile=" + name}
 	}
 	command := func(words ...string) string { return "\n  " + failure.Command(region, append(words, profile...)...) }
-	return "Stopped before the clean-up ended. Look for stacks and records that are left:" +
+	return "Stopped before the clean-up ended. Look for stacks and instances that are left:" +
 		command("cloudformation", "describe-stacks", "--query", "Stacks[?starts_with(StackName, `\"commandrunner-\"`)].StackName") +
-		command("ssm", "get-parameters-by-path", "--recursive", "--path", "/commandrunner", "--query", "Parameters[].Name")
+		command("ec2", "describe-instances", "--filters", "Name=tag-key,Values=commandrunner:run", "--query", "Reservations[].Instances[].[InstanceId, State.Name]")
 }
 
 // onInterrupt makes a first Ctrl-C stop the rehearsal, which then cleans up,

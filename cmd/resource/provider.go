@@ -100,7 +100,7 @@ func (p Provider) service(ctx context.Context, req handler.Request, canCallBack 
 	}
 	api := awsapi.New(config, p.Clock, p.Random, canCallBack)
 	p.Bucket.Account = req.RequestContext.AccountID
-	return lifecycle.New(api, p.TypeName, bucket.New(api, p.Bucket), openRunner), nil
+	return lifecycle.New(api, p.TypeName, req.RequestContext.StackID, bucket.New(api, p.Bucket), openRunner), nil
 }
 
 // openRunner chooses how a resource's commands are run.

@@ -89,14 +89,13 @@ func (n *newInstance) runOnce() (job.Report, error) {
 	}
 	n.Sync() // a crash would otherwise leave those files, and the user data, full of NULs
 	j, failure := fetchJob(n.Links, job.StartDeadline-n.Uptime())
+	if failure == nil { // a job that is still there shows the handler that its command never started
+		failure = deleteJob(n.Links, job.StartDeadline-n.Uptime())
+	}
 	if failure != nil {
 		return job.Report{}, failure
 	}
-	var deleted sync.WaitGroup
-	deleted.Go(func() { deleteJob(n.Links) })
-	err := n.send(n.StartedURL, job.Started(), job.StartDeadline-n.Uptime())
-	deleted.Wait()
-	if err != nil {
+	if err := n.send(n.StartedURL, job.Started(), job.StartDeadline-n.Uptime()); err != nil {
 		return job.Report{}, err
 	}
 	n.signalled = true

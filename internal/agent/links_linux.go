@@ -76,12 +76,14 @@ func fetchJob(links job.Links, patience time.Duration) (job.Job, *job.Failure) {
 	return j, nil
 }
 
-// deleteJob leaves a copy of the order, or a late launch, nothing to run. If it fails, the claim
-// on the disk still does that, and the handler or the bucket's own rule removes the job later.
-func deleteJob(links job.Links) {
-	const patience = 2 * time.Second
-	_ = account.Insist(context.Background(), time.Now().Add(patience), isFinal, func() error {
+// deleteJob leaves a copy of the order, or a late launch, nothing to run. It tries for so long, unless S3 refuses.
+func deleteJob(links job.Links, patience time.Duration) *job.Failure {
+	err := account.Insist(context.Background(), time.Now().Add(patience), isFinal, func() error {
 		_, err := request(http.MethodDelete, links.DeleteJob+links.Session, nil)
 		return err
 	})
+	if err != nil {
+		return &job.Failure{Kind: job.JobUnavailable, Cause: causeOf(err), Tail: job.HostOf(links.DeleteJob) + ": " + err.Error()}
+	}
+	return nil
 }

@@ -60,7 +60,8 @@ func (*server) Fetch(order job.Order) (job.Job, *job.Failure) {
 }
 
 // DeleteJob implements claim.Server.
-func (*server) DeleteJob(order job.Order) { deleteJob(order.Links) }
+// DeleteJob may fail: the claim on the disk still keeps a copy from running, and the handler removes the job later.
+func (*server) DeleteJob(order job.Order) { _ = deleteJob(order.Links, 2*time.Second) }
 
 // Execute implements claim.Server.
 func (s *server) Execute(j job.Job, claimToken func() error, keep func(job.Report)) error {

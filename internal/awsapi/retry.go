@@ -1,6 +1,7 @@
 package awsapi
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"sync/atomic"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/example/commandrunner/internal/failure"
 )
@@ -52,7 +54,7 @@ func (*retrier) ID() string { return "CommandRunnerRetry" }
 func (r *retrier) HandleInitialize(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (
 	out middleware.InitializeOutput, metadata middleware.Metadata, err error,
 ) {
-	// No call starts after the invocation's deadline: a DELETE relies on it.
+	// No call starts after the invocation's deadline: a later operation relies on it.
 	if err := ctx.Err(); err != nil {
 		return out, metadata, err
 	}
@@ -60,6 +62,9 @@ func (r *retrier) HandleInitialize(ctx context.Context, in middleware.Initialize
 		rewind(in.Parameters)
 		limited, cancel := r.api.Clock.WithTimeout(ctx, r.CallLimit)
 		out, metadata, err = next.HandleInitialize(limited, in)
+		if err == nil {
+			err = readWhole(out.Result)
+		}
 		cancel()
 		if err == nil || !failure.CodeOf(err).Transient() {
 			r.answered.Store(true)
@@ -78,4 +83,19 @@ func rewind(input any) {
 			_, _ = body.Seek(0, io.SeekStart) // every body is in memory
 		}
 	}
+}
+
+// readWhole takes a download into memory, while the call's time limit and retries still cover it.
+func readWhole(output any) error {
+	download, ok := output.(*s3.GetObjectOutput)
+	if !ok {
+		return nil
+	}
+	content, err := io.ReadAll(download.Body)
+	_ = download.Body.Close()
+	download.Body = io.NopCloser(bytes.NewReader(content))
+	if err != nil {
+		return &smithyhttp.RequestSendError{Err: err}
+	}
+	return nil
 }

@@ -85,7 +85,7 @@ func (b *Bucket) Prepare(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case unlisted != nil && !failure.Is(unlisted, "NoSuchBucket"):
+	case unlisted != nil:
 		return b.explain(ctx, unlisted)
 	}
 	err = b.api.Clock.Together(
@@ -105,7 +105,7 @@ func (b *Bucket) stock(ctx context.Context, agent Agent, stored []types.Object) 
 	}
 	content, err := agent.read()
 	if err == nil {
-		_, err = b.put(ctx, s3.PutObjectInput{Key: aws.String(agent.key()), Body: bytes.NewReader(content)})
+		_, err = b.put(ctx, s3.PutObjectInput{Key: aws.String(agent.key()), Body: bytes.NewReader(content)}, "")
 	}
 	return err
 }

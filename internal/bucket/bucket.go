@@ -1,15 +1,10 @@
 // Package bucket is the provider's own bucket in S3, one for each account and region.
-// It makes the bucket when that is missing, and hands agents and jobs to instances through it.
+// It makes the bucket when that is missing, hands agents and jobs to instances through it, and holds the records.
 package bucket
 
 import (
-	"context"
 	"fmt"
 	"slices"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/example/commandrunner/internal/awsapi"
 	"github.com/example/commandrunner/internal/job"
@@ -38,6 +33,8 @@ type Bucket struct {
 	api  *awsapi.API
 	// made says that the bucket is known to have its policy, and stocked that it has the agents too.
 	made, stocked bool
+	// isTaken says that another account has been found to own the name.
+	isTaken bool
 }
 
 // New calls nothing.
@@ -61,26 +58,4 @@ func (o Options) name(region string) string {
 		name += "-an"
 	}
 	return name
-}
-
-// list returns the first thousand objects under a prefix.
-func (b *Bucket) list(ctx context.Context, prefix string) ([]types.Object, error) {
-	out, err := b.api.S3().ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &b.Name, ExpectedBucketOwner: &b.Account, Prefix: &prefix})
-	if err != nil {
-		return nil, err
-	}
-	return out.Contents, nil
-}
-
-// put stores an object, unless the bucket is half made. It is encrypted with S3's own key, whatever the bucket's default.
-func (b *Bucket) put(ctx context.Context, in s3.PutObjectInput) (etag string, err error) {
-	if err := b.ensure(ctx); err != nil {
-		return "", err
-	}
-	in.Bucket, in.ExpectedBucketOwner, in.ServerSideEncryption = &b.Name, &b.Account, types.ServerSideEncryptionAes256
-	out, err := b.api.S3().PutObject(ctx, &in)
-	if err != nil {
-		return "", b.explain(ctx, err)
-	}
-	return aws.ToString(out.ETag), nil
 }

@@ -83,6 +83,7 @@ func (b *Bucket) create(ctx context.Context) error {
 }
 
 func (b *Bucket) taken() error {
+	b.isTaken = true
 	return failure.New(failure.AccessDenied, "The bucket %s belongs to another account, so the provider can't have it, and nothing was stored there or started.", b.Name).
 		WithAdvice("Ask AWS Support to free the name. Until then, deploy in another region or account.")
 }
@@ -113,7 +114,7 @@ func (b *Bucket) checkTag(ctx context.Context) error {
 
 // explain finds the cause of a refusal, which S3 words alike for a missing permission, a missing tag and a stranger's bucket.
 func (b *Bucket) explain(ctx context.Context, err error) error {
-	if !failure.IsDenied(err) && !failure.Is(err, "MethodNotAllowed") {
+	if !failure.IsDenied(err) && !failure.Is(err, "MethodNotAllowed") || failure.IsKeyRefusal(err) {
 		return err
 	}
 	if untagged, isKnown := errors.AsType[*failure.Error](b.checkTag(ctx)); isKnown {

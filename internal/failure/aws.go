@@ -42,6 +42,8 @@ var codesOfAWS = map[string]Code{
 	"TooManyUpdates":   Throttling,
 	"OperationAborted": Throttling,
 
+	"KMS.ThrottlingException": Throttling,
+
 	"InternalError":       ServiceInternalError,
 	"InternalFailure":     ServiceInternalError,
 	"InternalServerError": ServiceInternalError,
@@ -108,6 +110,21 @@ func Is(err error, codes ...string) bool {
 
 // IsDenied reports whether AWS refused a call for lack of a permission.
 func IsDenied(err error) bool { return err != nil && CodeOf(err) == AccessDenied }
+
+// IsRefusal is IsDenied for an error that may have been described already.
+func IsRefusal(err error) bool { return err != nil && From(err).Code == AccessDenied }
+
+// IsKeyRefusal knows a refusal of KMS's, which S3 and Parameter Store pass on under several codes.
+func IsKeyRefusal(err error) bool {
+	answer, fromAWS := errors.AsType[smithy.APIError](err)
+	if !fromAWS || CodeOf(err).Transient() {
+		return false
+	}
+	return Is(err, "InvalidKeyId") || aboutKMS().MatchString(answer.ErrorCode()+" "+answer.ErrorMessage())
+}
+
+// aboutKMS takes no word for one that a random id or a role's name happens to hold.
+var aboutKMS = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bkms:|KMS\b|(?i:ciphertext)`) })
 
 // IsMissingStack reports whether CloudFormation knows no such stack. It has one error code for every refusal, so only the words tell.
 func IsMissingStack(err error) bool {

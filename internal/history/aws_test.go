@@ -29,6 +29,8 @@ var start = time.Date(2026, 10, 27, 12, 0, 0, 0, time.UTC)
 // account is AWS on a loopback port, and a clock whose sleeps take no time. It pages as
 // unhelpfully as AWS may: stacks oldest first, and an empty page of a log before each full one.
 type account struct {
+	// labelledGroup is what labels say of their runs' log. Those of earlier releases say nothing.
+	labelledGroup string
 	clock.Real
 	t      *testing.T
 	config aws.Config
@@ -38,7 +40,6 @@ type account struct {
 	stacks        []*stack
 	commands      []*command
 	groups        map[string]*group
-	parameters    map[string]string
 	configuration string
 	calls         map[string]int
 	notes         []string
@@ -93,7 +94,7 @@ type request struct {
 type object = map[string]any
 
 func newAccount(t *testing.T) *account {
-	a := &account{t: t, now: start, groups: map[string]*group{}, parameters: map[string]string{}, calls: map[string]int{}}
+	a := &account{t: t, now: start, groups: map[string]*group{}, calls: map[string]int{}}
 	server := httptest.NewServer(a)
 	t.Cleanup(server.Close)
 	a.config = aws.Config{Region: "eu-west-1", BaseEndpoint: &server.URL, Credentials: aws.AnonymousCredentials{}}
@@ -251,14 +252,6 @@ func (a *account) answerJSON(action string, in request) (out object, code string
 		return a.listCommands(in), ""
 	case "GetCommandInvocation":
 		return a.invocation(in)
-	case "PutParameter":
-		a.parameters[in.Name] = in.Value
-		return object{"Version": 1}, ""
-	case "GetParameter":
-		if value, ok := a.parameters[in.Name]; ok {
-			return object{"Parameter": object{"Value": value, "Version": 1}}, ""
-		}
-		return nil, "ParameterNotFound"
 	}
 	a.t.Errorf("unexpected call: %s", action)
 	return nil, "InvalidAction"

@@ -12,7 +12,6 @@ import (
 
 	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/job"
-	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/runner/childstack"
 	"github.com/example/commandrunner/internal/spec"
@@ -46,7 +45,7 @@ func (f *family) runsInChildStacks() (runs []Run) {
 // actionOf works out what a run of the first release was for.
 func (l *life) actionOf(token string, started time.Time) spec.Action {
 	switch {
-	case record.IsDeleteToken(token):
+	case runner.IsDeleteToken(token):
 		return spec.Delete
 	case l != nil && l.born && (l.firstRest.IsZero() || !started.After(l.firstRest)):
 		return spec.Create

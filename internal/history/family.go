@@ -174,7 +174,7 @@ func (r *Reader) resources(ctx context.Context, stackID string) (all []types.Sta
 // claim returns the run that a label stands for, if it is the family's. The physical id decides
 // where the label can't: the first release wrote none, and an import keeps the id in another stack.
 func (f *family) claim(label runner.Label, started time.Time) (Run, bool) {
-	run := Run{Started: started, Action: label.Action, ResourceID: label.ID}
+	run := Run{Started: started, Action: label.Action, logGroup: label.LogGroup, ResourceID: label.ID}
 	prefix, ours := f.prefixes[label.StackID]
 	if label.StackID != "" && label.LogicalID != "" && (ours || label.StackName() == f.asked || label.StackID == f.asked) {
 		run.Resource, run.StackID = prefix+label.LogicalID, label.StackID

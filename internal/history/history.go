@@ -42,6 +42,7 @@ type Run struct {
 	InstanceID   string `json:"instanceId,omitempty"`
 	CommandID    string `json:"commandId,omitempty"`
 	orders       []order
+	logGroup     string
 }
 
 // Duration returns how long the run took, if it has ended and AWS shows when.

@@ -44,7 +44,7 @@ type runLog struct {
 func (r *Reader) newLog(ctx context.Context, f *family, runs []Run, i int, follow bool) (*runLog, error) {
 	run := runs[i]
 	l := &runLog{Run: run, reader: r, follow: follow, stream: runner.LogStream(run.ResourceID, run.Action)}
-	l.search = r.newSearch(f.declared[run.Resource], run.ResourceID)
+	l.search = r.newSearch(f.declared[run.Resource], run)
 
 	sameStream := slices.DeleteFunc(slices.Clone(runs), func(other Run) bool { return other.ResourceID != run.ResourceID || other.Action != run.Action })
 	i = slices.IndexFunc(sameStream, func(other Run) bool { return other.Started.Equal(run.Started) })

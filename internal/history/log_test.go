@@ -2,16 +2,13 @@ package history_test
 
 import (
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/example/commandrunner/internal/awsapi"
 	"github.com/example/commandrunner/internal/history"
 	"github.com/example/commandrunner/internal/job"
-	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -71,24 +68,14 @@ func TestOneRunOfAStreamThatHoldsSeveral(t *testing.T) {
 }
 
 func TestWhereTheLogGroupComesFrom(t *testing.T) {
-	store := func(a *account, groupName string) {
-		records := record.NewStore(awsapi.New(a.config, a, rand.NewPCG(1, 2), false), ownType)
-		if err := records.Save(t.Context(), "one", &record.Record{Settings: spec.Settings{LogGroup: groupName}}); err != nil {
-			t.Fatal(err)
-		}
-	}
 	for name, c := range map[string]struct {
 		properties string
 		prepare    func(*account)
 	}{
-		"the property":                     {`{"LogGroup":"/own/group"}`, func(a *account) { a.deny("GetParameter") }},
-		"an ARN":                           {`{"LogGroup":"arn:aws:logs:eu-west-1:123456789012:log-group:/own/group:*"}`, func(*account) {}},
-		"the record, for a hidden value":   {`{"LogGroup":"****"}`, func(a *account) { store(a, "/own/group") }},
-		"the record, after a new default":  {"{}", func(a *account) { store(a, "/own/group"); a.configuration = `{"LogGroup":"new"}` }},
-		"the default, after a delete":      {"{}", func(a *account) { a.configuration = `{"LogGroup":"/own/group"}` }},
-		"the default, after a failed move": {"{}", func(a *account) { store(a, "old"); a.configuration = `{"LogGroup":"/own/group"}` }},
-		"the only group that may be read": {"{}", func(a *account) {
-			store(a, "/own/group")
+		"the property":          {`{"LogGroup":"/own/group"}`, func(a *account) { a.deny("BatchDescribeTypeConfigurations") }},
+		"an ARN":                {`{"LogGroup":"arn:aws:logs:eu-west-1:123456789012:log-group:/own/group:*"}`, func(*account) {}},
+		"the account's default": {"{}", func(a *account) { a.configuration = `{"LogGroup":"/own/group"}` }},
+		"the only group that may be read": {`{"LogGroup":"/own/group"}`, func(a *account) {
 			a.refuse = func(_, about string) string { return map[string]string{defaultGroup: "AccessDeniedException"}[about] }
 		}},
 	} {
@@ -105,6 +92,15 @@ func TestWhereTheLogGroupComesFrom(t *testing.T) {
 	}
 }
 
+func TestARunsLabelNamesAGroupThatEventsHide(t *testing.T) {
+	a := newAccount(t)
+	r := a.declare(a.parent("app"), "R", "one", `{"LogGroup":"****"}`)
+	a.labelledGroup = "/own/group"
+	r.runs(spec.Create, "/own/group", "found")
+	a.configuration = `{"LogGroup":"new"}`
+	a.wantLog(last, "found")
+}
+
 func TestWhyThereIsNoLog(t *testing.T) {
 	a := newAccount(t)
 	r := a.declare(a.parent("app"), "R", "one", "")
@@ -115,9 +111,9 @@ func TestWhyThereIsNoLog(t *testing.T) {
 
 	r.launch(spec.Create).starts().reports(job.Failure{Kind: job.Exited, ExitCode: 1, Attempts: 1, Tail: "no such table"}).deleted()
 	a.wantNoLog(last, "no stream one/create in "+defaultGroup, "a role", "ended with:\nno such table")
-	a.deny("GetParameter")
+	a.deny("BatchDescribeTypeConfigurations")
 	a.wantNoLog(last, "no stream")
-	a.wantNotes("could not be looked up", "ssm:GetParameter")
+	a.wantNotes("could not be looked up", "cloudformation:BatchDescribeTypeConfigurations")
 	a.deny("GetLogEvents")
 	a.wantNoLog(last, "you are not allowed logs:GetLogEvents")
 	a.configuration = `{"LogGroup":"locked"}`

@@ -11,16 +11,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/example/commandrunner/internal/failure"
-	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/spec"
 )
 
 // groupName leaves out what events show in place of a NoEcho value or a dynamic reference.
 var groupName = regexp.MustCompile(`^[A-Za-z0-9_/.#-]+$`)
 
-// search finds the group that a run logged to. No one place says which it was: a delete removes the
-// record, a failed update never enters it, and the account's default can change. But a stream has
-// the resource's id in its name, so any group that has lines of it from the run's time is the one.
+// search finds the group that a run logged to. A run's label says which it was, but an earlier release's doesn't.
+// A stream has the resource's id in its name, so any group that has lines of it from the run's time is the one.
 type search struct {
 	groups []string
 	// more name further groups. They need more permissions, so they are asked only when the known groups have nothing.
@@ -32,15 +30,16 @@ type search struct {
 	denials, unasked []error
 }
 
-func (r *Reader) newSearch(declared *declaration, id string) search {
+func (r *Reader) newSearch(declared *declaration, run Run) search {
 	var s search
+	if s.add(run.logGroup); len(s.groups) > 0 {
+		return s
+	}
 	if declared != nil {
 		for _, group := range declared.logGroups {
 			s.add(group)
 		}
-		s.more = append(s.more,
-			func(ctx context.Context) (string, error) { return r.recordedGroup(ctx, declared.typeName, id) },
-			func(ctx context.Context) (string, error) { return r.configuredGroup(ctx, declared.typeName) })
+		s.more = append(s.more, func(ctx context.Context) (string, error) { return r.configuredGroup(ctx, declared.typeName) })
 	}
 	s.add(spec.MergeSettings(spec.Properties{}, spec.Config{}, nil).LogGroup)
 	return s
@@ -85,15 +84,6 @@ func (s *search) has(ctx context.Context, i int) bool {
 		s.add(group)
 	}
 	return i < len(s.groups)
-}
-
-// recordedGroup is the group of the resource's last create or update.
-func (r *Reader) recordedGroup(ctx context.Context, typeName, id string) (string, error) {
-	rec, err := record.NewStore(r.api, typeName).Load(ctx, id)
-	if rec == nil {
-		return "", err
-	}
-	return rec.Settings.LogGroup, nil
 }
 
 // configuredGroup is the default in the type configuration, as it is today.

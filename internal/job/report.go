@@ -34,6 +34,8 @@ const (
 	LogKeyRefused    = "KeyRefused"
 	LogNoCredentials = "NoCredentials"
 	LogNoAnswer      = "NoAnswer"
+	// LogLate is a log whose first call was still under way, so that it may yet arrive.
+	LogLate = "Late"
 )
 
 // A report has its facts as ", name value", after its first words. A reader passes over names that it doesn't know.

@@ -17,47 +17,28 @@ func (c create) plan(context.Context) (next, error) {
 		return next{}, err
 	}
 	if c.spec.OnCreate.Text != "" {
-		c.choose(spec.Command, c.mint())
+		c.choose(spec.Command, c.newToken())
 	}
 	return callBack(checking, 0, "Checking the account."), nil
 }
 
-func (c create) announce(ctx context.Context) (*string, error) {
-	if !c.policy.recordsAttempt {
-		return nil, nil
-	}
-	if c.state.Serial == 0 {
-		first := &record.Record{}
-		c.open(first)
-		if saved, err := c.saveFirst(ctx, first); saved || err != nil {
-			return nil, err
-		}
-	}
-	rec, err := c.loadOwn(ctx)
-	if err != nil || rec.IsOpenOrAccepted(c.state.Token) { // a lost invocation got this far, or further
-		return nil, err
-	}
-	c.open(rec)
-	return nil, c.save(ctx, rec)
-}
-
 // abandon keeps the record only if a delete will have work to do, since not every failed create is followed by one.
-func (c create) abandon(ctx context.Context) error {
-	effect := c.state.Effect
-	if effect == runner.Unknown || !c.policy.recordsAttempt && !c.policy.keyToTry {
+func (c create) abandon(ctx context.Context, rec *record.Record) error {
+	effect, hasStarted := c.state.Effect, c.state.Started
+	if !rec.Exists() && !hasStarted && !rec.Moved {
 		return nil
 	}
-	end := func(rec *record.Record) *record.Record {
-		c.open(rec)
-		rec.End(effect, "")
-		return rec
+	ended := *rec
+	c.open(&ended)
+	ended.End(effect, "")
+	// Nothing but the record says which existing instance has the run's traces.
+	leavesTraces := c.state.Instance != "" && (hasStarted || effect == runner.Unknown)
+	switch {
+	case !ended.OwesDelete() && !leavesTraces:
+		return c.bury(ctx, rec)
+	case effect == runner.Unknown:
+		return nil
 	}
-	if leavesTraces := c.state.Started && c.runner.NeedsRecord(); !leavesTraces && !end(&record.Record{}).OwesDelete() {
-		return c.records.Remove(ctx, c.state.ID)
-	}
-	rec, err := c.record(ctx)
-	if err != nil {
-		return err
-	}
-	return c.save(ctx, end(rec))
+	*rec = ended
+	return c.save(ctx, rec)
 }

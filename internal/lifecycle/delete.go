@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -16,14 +17,14 @@ type remove struct{ *invocation }
 // begin applies no AllowedRoles: the role was allowed when it was recorded, and the resource must stay deletable.
 // Nothing reads the output, and a failure for its sake would repeat work that succeeded.
 func (r remove) begin() {
-	r.policy = policy{awaitRelease: true, mustRelease: true, recordsAttempt: true, skipIfGone: true}
+	r.policy = policy{awaitRelease: true, mustRelease: true, skipIfGone: true}
 }
 
 func (r remove) loadSpec(ctx context.Context) error {
 	if !r.runs() {
 		return nil
 	}
-	rec, err := r.loadExisting(ctx)
+	rec, err := r.own(ctx)
 	if err == nil {
 		r.spec = spec.Resolve(rec.Properties, rec.Settings)
 	}
@@ -35,48 +36,56 @@ func (r remove) plan(ctx context.Context) (next, error) {
 	if lost, ok := errors.AsType[record.Unreadable](err); ok {
 		return r.planWithout(ctx, lost)
 	}
+	if err == nil {
+		err = r.takeOver(ctx, rec)
+	}
 	if err != nil {
 		return next{}, err
 	}
-	if rec != nil && rec.Properties.Instance() != r.state.Instance { // the request may have had only the Id
-		if err := r.aimAt(rec.Properties.Instance(), nil); err != nil {
-			return next{}, err
-		}
+	r.state.Owed = rec.OwesDelete()
+	if rec.Open != nil && r.state.Owed { // DeleteCommand wants that run's output, or to be spared if it did nothing
+		return goTo(recovering), nil
 	}
-	owed := rec != nil && rec.OwesDelete()
-	if r.state.Owed = owed; rec != nil {
-		r.state.Found, r.state.Original = true, rec.Original
-		if owed && rec.Open != nil { // DeleteCommand wants that run's output, or to be spared if it did nothing
-			return goTo(recovering), nil
+	return r.planRun(ctx, rec)
+}
+
+// takeOver makes the record this operation's or, where there is none, leaves a tombstone that stops a late create.
+func (r remove) takeOver(ctx context.Context, rec *record.Record) error {
+	if !rec.Exists() {
+		if err := r.records.Bury(ctx, r.state.ID, rec); !failure.IsRefusal(err) { // a role that may not write has no create to stop
+			return err
 		}
-		if r.noteUnreported(rec); rec.Open != nil {
-			r.state.Unfinished = rec.Open.Token
-		}
+		return nil
 	}
-	token, occupied, err := r.runner.Leftover(ctx)
+	if _, err := r.own(ctx); err != nil {
+		return err
+	}
+	r.state.Found = true
+	if instance := rec.Properties.Instance(); instance != r.state.Instance { // the request may have had only the Id
+		return r.aimAt(instance, nil)
+	}
+	return nil
+}
+
+func (r remove) planRun(ctx context.Context, rec *record.Record) (next, error) {
+	if r.noteUnreported(rec); rec.Open != nil {
+		r.state.Unfinished = rec.Open.Token
+	}
+	token, occupied, err := r.leftover(ctx)
 	if err != nil {
 		return next{}, err
 	}
 	r.state.Found = r.state.Found || occupied
-	// An operation that this DELETE overtook may be about to start its run, or to write. Where a
-	// whole run can pass within one invocation, even a record that looks finished doesn't rule that out.
-	inFlux := rec == nil || rec.Open != nil || r.runner.NeedsRecord()
-
-	switch wait := r.untilOvertaken(); {
-	case owed && occupied && token == rec.DeleteToken(r.state.ID):
-		return r.takeOver(ctx, rec)
-	case occupied && (owed || inFlux):
+	switch wait := r.untilLaunched(rec); {
+	case occupied && (wait > 0 || r.state.Owed && token != rec.DeleteToken):
 		r.state.Then = planning
 		return goTo(clearing), nil
-	case occupied:
-		r.state.Then = finishing
-		return goTo(clearing), nil
-	case inFlux && wait > 0:
+	case wait > 0:
 		return outwait(planning, wait), nil
-	case !owed:
-		return goTo(finishing), nil
+	case !r.state.Owed:
+		return goTo(releasing), nil
 	}
-	r.choose(spec.DeleteCommand, rec.DeleteToken(r.state.ID))
+	r.choose(spec.DeleteCommand, cmp.Or(rec.DeleteToken, r.newToken()))
 	return callBack(checking, 0, "Checking the account."), nil
 }
 
@@ -87,77 +96,32 @@ func (r remove) planWithout(ctx context.Context, lost record.Unreadable) (next, 
 	if err != nil {
 		return next{}, err
 	}
-	r.state.Verdict, r.state.Keep = failure.From(lost), occupied && record.IsDeleteToken(token)
+	r.state.Verdict, r.state.Keep = failure.From(lost), occupied && runner.IsDeleteToken(token)
 	if !r.state.Keep {
 		r.deleteJob(ctx, token)
 	}
 	return goTo(releasing), nil
 }
 
-// takeOver follows the DeleteCommand that an earlier DELETE started, unless that is known to have failed.
-func (r remove) takeOver(ctx context.Context, rec *record.Record) (next, error) {
-	run := r.runOf(spec.Resolve(rec.Properties, rec.Settings), spec.DeleteCommand)
-	run.Token = rec.DeleteToken(r.state.ID)
-	outcome, err := r.runner.Observe(ctx, run)
-	if err != nil {
-		return next{}, err
-	}
-	switch wait := r.untilOvertaken(); {
-	case outcome == nil || outcome.Effect == runner.Applied:
-	case wait > 0: // that DELETE may be recording the failure, and releasing the run, just now
-		return outwait(planning, wait), nil
-	case outcome.Effect != runner.Unknown:
-		rec.GiveUpDelete(r.state.ID, run.Token)
-		r.state.Then = planning
-		return goTo(clearing), r.save(ctx, rec)
-	}
-	r.choose(spec.DeleteCommand, run.Token)
-	r.state.Started = true
-	return callBack(awaiting, 0, "Following the DeleteCommand that was started %s.", r.runner.Hints().Place), nil
-}
+func (remove) isStored(rec *record.Record) bool { return rec.Deleted }
 
-// announce writes nothing, since the token follows from the record.
-func (r remove) announce(context.Context) (*string, error) { return new(r.rec.PreviousOutput()), nil }
-
-func (remove) isAnnounced(context.Context) (bool, error) { return true, nil }
-
-func (r remove) isStored(context.Context) (bool, error) { return r.rec.Deleted, nil }
-
-func (r remove) store(ctx context.Context) (next, error) {
-	if !r.rec.Deleted { // a repeat that wrote again could bring back the record that its successor has removed
-		r.rec.Deleted = true
-		if err := r.save(ctx, r.rec); err != nil {
-			return next{}, err
-		}
-	}
-	if r.runner.Hints().Held != "" {
+func (r remove) store(ctx context.Context, rec *record.Record) (next, error) {
+	if rec.Deleted { // by a lost invocation
 		return goTo(releasing), nil
 	}
-	// The record goes in a later invocation, since a repeat of this one needs it.
-	return callBack(finishing, 0, "DeleteCommand has succeeded."), nil
+	r.open(rec)
+	rec.End(runner.Applied, "")
+	return goTo(releasing), r.save(ctx, rec)
 }
 
-func (r remove) renew(ctx context.Context) error {
-	if err := r.giveUpRun(ctx); err != nil {
-		return err
-	}
-	r.choose(spec.DeleteCommand, r.rec.DeleteToken(r.state.ID))
-	return nil
-}
-
-func (r remove) abandon(ctx context.Context) error {
-	// A token that started nothing is still good, and another DELETE may be using it by now.
-	if !r.state.Started && r.state.Effect != runner.Unknown {
+// abandon ends the attempt even if its effect is unknown. The user is told, and the next delete runs DeleteCommand anew.
+func (r remove) abandon(ctx context.Context, rec *record.Record) error {
+	mayHaveRun := r.state.Started || r.state.Effect == runner.Unknown
+	if !rec.IsOpen(r.state.Token) && (rec.DeleteToken != r.state.Token || !mayHaveRun) {
 		return nil
 	}
-	return r.giveUpRun(ctx)
-}
-
-func (r remove) giveUpRun(ctx context.Context) error {
-	rec, err := r.load(ctx)
-	if err != nil || rec == nil || !rec.GiveUpDelete(r.state.ID, r.state.Token) {
-		return err
-	}
+	r.open(rec)
+	rec.End(r.state.Effect, "")
 	return r.save(ctx, rec)
 }
 
@@ -176,18 +140,31 @@ func (r remove) finish(ctx context.Context) (next, error) {
 	if err := r.bucket.DeleteJobs(ctx, r.state.ID); err != nil && !failure.IsDenied(err) {
 		return next{}, err
 	}
-	if r.state.Original {
-		if err := r.records.RemoveOriginal(ctx, r.state.ID); err != nil {
-			return next{}, err
-		}
-	}
-	if err := r.records.Remove(ctx, r.state.ID); err != nil && (r.state.Found || !failure.IsDenied(err)) {
+	if err := r.removeRecord(ctx); err != nil {
 		return next{}, err
 	}
 	if !r.state.Found {
 		return failNow(notFound(r.state.ID)), nil
 	}
 	return next{end: &Progress{Message: failure.Message("Deleted, with its record.", r.state.remarks(), r.runner.Hints().Stays)}}, nil
+}
+
+func (r remove) removeRecord(ctx context.Context) error {
+	rec, err := r.load(ctx)
+	switch {
+	case err != nil:
+		return err
+	case rec.Exists():
+		if _, err := r.own(ctx); err != nil {
+			return err
+		}
+		return r.bury(ctx, rec)
+	}
+	// Someone may have given up a record in Parameter Store, by deleting its head.
+	if err := r.records.RemoveParts(ctx, r.state.ID); !failure.IsDenied(err) {
+		return err
+	}
+	return nil
 }
 
 // withWayOut tells the user how to get past a DeleteCommand that will never succeed. The handler can't tell
@@ -197,10 +174,9 @@ func (r remove) withWayOut(verdict *failure.Error) *failure.Error {
 		return verdict
 	}
 	if r.request.StackID != "" && r.request.LogicalID != "" {
-		verdict = verdict.WithAdvice("If the whole stack is being deleted, delete it again to retry, or add --retain-resources %s to leave this behind. "+
-			"If this is the clean-up of an update, keep the stack.", r.request.LogicalID)
+		verdict = verdict.WithAdvice("If the whole stack is being deleted, delete it again, or add --retain-resources %s. In an update's clean-up, keep the stack.", r.request.LogicalID)
 	}
 	return verdict.
 		WithAdvice("To retry this resource alone: %s", failure.Command(r.api.Region, "cloudcontrol", "delete-resource", "--type-name", r.typeName, "--identifier", r.state.ID)).
-		WithAdvice("To skip DeleteCommand for good: %s", r.records.RemoveHint(r.state.ID))
+		WithAdvice("To skip DeleteCommand for good, %s", r.records.RemoveHint(r.state.ID))
 }

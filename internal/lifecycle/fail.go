@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 
 	"github.com/example/commandrunner/internal/runner"
 )
@@ -26,10 +27,9 @@ func (inv *invocation) confirmNotStarted(ctx context.Context) (next, error) {
 	if !inv.runs() {
 		return goTo(abandoning), nil
 	}
-	if inv.runner.NeedsRecord() {
-		if announced, err := inv.verb.isAnnounced(ctx); err != nil || !announced {
-			return goTo(abandoning), err
-		}
+	// Nothing is launched without an attempt, but an earlier release opened none for some runs.
+	if rec, err := inv.load(ctx); err != nil || rec.Attempt(inv.state.Token) == nil && !inv.state.Inherited && !inv.verb.isStored(rec) {
+		return goTo(abandoning), err
 	}
 	found, err := inv.runner.Find(ctx, inv.run())
 	if err != nil || !found {
@@ -44,5 +44,12 @@ func (inv *invocation) abandon(ctx context.Context) (next, error) {
 	if inv.state.LeaveRecord {
 		return goTo(releasing), nil
 	}
-	return goTo(releasing), inv.verb.abandon(ctx)
+	rec, err := inv.own(ctx)
+	if err == nil {
+		err = inv.verb.abandon(ctx, rec)
+	}
+	if _, isLate := errors.AsType[overtaken](err); isLate { // or a lost invocation of a create has buried the record
+		err = nil
+	}
+	return goTo(releasing), err
 }

@@ -2,9 +2,11 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
@@ -20,8 +22,6 @@ type invocation struct {
 	state   *State
 	runner  runner.Runner
 	arrived time.Time
-	// serialAtArrival is that of the record as the operation's earlier invocations knew it, if it has a plan.
-	serialAtArrival int
 
 	// The verb sets these. spec is the desired resource or, on DELETE, the recorded one.
 	spec   spec.Spec
@@ -78,9 +78,6 @@ func (s Service) resume(action spec.Action, request Request) (*invocation, error
 		inv.state = &State{Version: stateVersion, Stage: planning, ID: id, Operation: s.mint(), Began: inv.arrived, Entered: inv.arrived}
 		inv.state.Instance = request.Desired.Instance()
 	}
-	if inv.state.Stage != planning && inv.state.Stage != recovering {
-		inv.serialAtArrival = inv.state.Serial
-	}
 	if err := inv.aimAt(inv.state.Instance, inv.state.Cursor); err != nil {
 		return nil, unreadableState(err)
 	}
@@ -111,9 +108,15 @@ func (inv *invocation) drive(ctx context.Context) Progress {
 	state := inv.state
 	for {
 		n, err := inv.runStage(ctx)
-		if err != nil {
+		switch late, _ := errors.AsType[overtaken](err); {
+		case errors.Is(err, bucket.ErrChanged): // the stage reads the record again, and so finds out who has written
+			inv.rec = nil
+			continue
+		case late.isGone && inv.action == spec.Delete: // a lost invocation has got to the end, or someone has given the resource up
+			n, state.Token = goTo(planning), ""
+		case err != nil:
 			n = inv.retryOrFail(err)
-		} else {
+		default:
 			state.Errors = errorSeries{}
 		}
 		if n.end != nil {
@@ -166,13 +169,3 @@ func (inv *invocation) now() time.Time { return inv.api.Clock.Now() }
 
 // inStage is how long the operation has been in its stage.
 func (inv *invocation) inStage() time.Duration { return inv.now().Sub(inv.state.Entered) }
-
-// untilOvertaken is how much longer an invocation of an earlier operation may still act.
-func (inv *invocation) untilOvertaken() time.Duration {
-	return inv.state.Began.Add(overtakeWindow).Sub(inv.now())
-}
-
-// outwait comes back to a stage once that time has passed.
-func outwait(s stage, wait time.Duration) next {
-	return callBack(s, wait, "Making sure that no earlier operation is still at work.")
-}

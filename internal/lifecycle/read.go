@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"context"
 
-	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/output"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
@@ -21,21 +20,11 @@ type Resource struct {
 	StackName   string
 }
 
-func resourceOf(id string, rec *record.Record, hints runner.Hints) (*Resource, error) {
-	resource := &Resource{ID: id, Properties: rec.Properties, StackName: hints.StackName}
+func resourceOf(id string, rec *record.Record, hints runner.Hints) *Resource {
+	resource := &Resource{ID: id, Properties: rec.Properties, Values: rec.Values, StackName: hints.StackName}
 	resource.Output, resource.ExitCode = rec.Attributes()
 	resource.OutputLines = output.Lines(resource.Output)
-	var err error
-	resource.Values, err = valuesOf(rec)
-	return resource, err
-}
-
-// valuesOf evaluates the record's queries. Their values are not stored, so they take no room in it.
-func valuesOf(rec *record.Record) (map[string]string, error) {
-	if !rec.ShowsResult() {
-		return nil, nil
-	}
-	return output.Evaluate(rec.Properties.Queries, rec.Output)
+	return resource
 }
 
 // Read returns the recorded resource. It finds none until the create has succeeded: CloudFormation
@@ -50,26 +39,22 @@ func (s Service) Read(ctx context.Context, request Request) (*Resource, error) {
 	if err != nil {
 		return nil, err
 	}
-	if rec == nil || !rec.Created {
+	if !rec.Created {
 		return nil, notFound(request.ID)
 	}
-	if !rec.Stored() {
+	if rec.LacksProperties() {
 		rec.Properties = request.Desired // the Java provider kept none, and silence would read as drift
 	}
 	commands, err := s.openRunner(s.api, s.bucket, runner.Target{ID: request.ID, InstanceID: rec.Properties.Instance()}, nil)
 	if err != nil {
 		return nil, err
 	}
-	return resourceOf(request.ID, rec, commands.Hints())
+	return resourceOf(request.ID, rec, commands.Hints()), nil
 }
 
 // List returns one page of ids, and the token of the next if there is one.
 func (s Service) List(ctx context.Context, token string) (ids []string, next string, err error) {
 	ctx, cancel := s.api.Clock.WithTimeout(ctx, invocationLimit)
 	defer cancel()
-	ids, next, err = s.records.List(ctx, token)
-	if failure.Is(err, "InvalidNextToken") {
-		err = failure.Invalid("The next token is not one that LIST gave out, or it has expired.").WithAdvice("List again from the start.")
-	}
-	return ids, next, err
+	return s.records.List(ctx, token)
 }

@@ -3,86 +3,112 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"time"
+	"errors"
 
 	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/spec"
 )
 
-// load reads the record once an invocation. It returns nil if there is none.
+// An operation first writes its own name into the record, and every write is conditional. So once the
+// next operation has begun, a late invocation of an earlier one can write nothing, and so launch nothing.
+
+// overtaken is the error of an operation whose record is now a later one's, or is gone.
+type overtaken struct{ isGone bool }
+
+func (o overtaken) Error() string { return o.Unwrap().Error() }
+
+func (o overtaken) Unwrap() error {
+	if o.isGone {
+		return failure.New(failure.NotFound, "The resource was deleted during the operation.")
+	}
+	return failure.New(failure.GeneralServiceException, "Another operation has changed the resource since this one began.").WithAdvice("Deploy again.")
+}
+
+// load reads the record once an invocation.
 func (inv *invocation) load(ctx context.Context) (*record.Record, error) {
 	if inv.rec != nil {
 		return inv.rec, nil
 	}
-	rec, err := inv.records.Load(ctx, inv.state.ID)
-	if err != nil || rec == nil {
+	load := inv.records.Load
+	if inv.action == spec.Create && !inv.state.Inherited {
+		load = inv.records.LoadNew
+	}
+	rec, err := load(ctx, inv.state.ID)
+	if err != nil {
 		return nil, err
 	}
-	if rec.Serial < inv.state.Serial {
-		return nil, failure.New(failure.GeneralServiceException, "Parameter Store keeps returning an old version of %s.", inv.records.Name(inv.state.ID)).
-			WithAdvice("Deploy again.").After(2 * time.Minute)
-	}
-	if !rec.Stored() { // the Java provider recorded no properties, so CloudFormation's memory stands in
+	if rec.LacksProperties() { // CloudFormation's memory stands in
 		rec.Properties, rec.Settings = inv.request.Previous, inv.request.settingsOf(inv.request.Previous)
 	}
-	inv.rec, inv.state.Serial = rec, rec.Serial
+	rec.Moved = rec.Moved || inv.state.Inherited
+	inv.rec = rec
 	return rec, nil
 }
 
-// loadExisting is load for a record that the operation has already seen.
-func (inv *invocation) loadExisting(ctx context.Context) (*record.Record, error) {
+// own returns the record once it is this operation's. A create that has written none yet gets a blank one.
+func (inv *invocation) own(ctx context.Context) (*record.Record, error) {
 	rec, err := inv.load(ctx)
-	if err == nil && rec == nil {
-		err = failure.New(failure.NotFound, "The record %s was deleted during the operation.", inv.records.Name(inv.state.ID)).After(10 * time.Second)
+	switch {
+	case err != nil:
+		return nil, err
+	case rec.IsBuried() || !rec.Exists() && inv.action != spec.Create:
+		return nil, overtaken{isGone: true}
+	case !rec.Exists() || rec.Owner.ID == inv.state.Operation:
+	case rec.Owner.Began.After(inv.state.Began):
+		return nil, overtaken{}
+	default:
+		err = inv.save(ctx, rec)
+	}
+	if err == nil && inv.state.TookOver.IsZero() {
+		inv.state.TookOver = inv.now()
 	}
 	return rec, err
 }
 
-// loadOwn is loadExisting for an operation that has made its plan. If another has written since, this
-// invocation is a late repeat of a cancelled operation's, and must not write over its successor's work.
-func (inv *invocation) loadOwn(ctx context.Context) (*record.Record, error) {
-	rec, err := inv.loadExisting(ctx)
-	if err != nil {
-		return nil, err
+// leftover finds a run that has yet to be released. It then reads the record again: that run may be a later operation's.
+func (inv *invocation) leftover(ctx context.Context) (token string, found bool, err error) {
+	token, found, err = inv.runner.Leftover(ctx)
+	if err == nil && found && inv.rec.Exists() {
+		inv.rec = nil
+		_, err = inv.own(ctx)
 	}
-	planned := inv.serialAtArrival
-	changed := rec.Serial > planned && (planned > 0 || inv.action == spec.Create)
-	if changed && rec.Writer != "" && rec.Writer != inv.state.Operation {
-		inv.state.Serial = planned
-		return nil, changedByAnother()
-	}
-	return rec, nil
-}
-
-func changedByAnother() *failure.Error {
-	return failure.New(failure.GeneralServiceException, "Another operation has changed the resource since this one began.").WithAdvice("Deploy again.")
-}
-
-// isUnchanged reads the record again, and reports whether it is still this one.
-func (inv *invocation) isUnchanged(ctx context.Context, rec *record.Record) (bool, error) {
-	inv.rec = nil
-	now, err := inv.load(ctx)
-	return now != nil && now.Serial == rec.Serial, err
-}
-
-// saveFirst is save for a resource's first record. It leaves alone one that is there, which may be further on.
-func (inv *invocation) saveFirst(ctx context.Context, rec *record.Record) (saved bool, err error) {
-	rec.Writer = inv.state.Operation
-	if saved, err = inv.records.SaveFirst(ctx, inv.state.ID, rec); saved {
-		inv.rec, inv.state.Serial = rec, rec.Serial
-	}
-	return saved, err
+	return token, found, err
 }
 
 func (inv *invocation) save(ctx context.Context, rec *record.Record) error {
-	rec.Writer = inv.state.Operation
-	if err := inv.records.Save(ctx, inv.state.ID, rec); err != nil {
-		inv.rec = nil // it holds changes that may not have been written
-		return err
+	err := inv.chooseKey(ctx, rec)
+	if err == nil {
+		err = inv.records.Save(ctx, inv.state.ID, rec)
 	}
-	inv.rec, inv.state.Serial = rec, rec.Serial
-	return nil
+	if err != nil {
+		inv.rec = nil // it holds changes that may not have been written
+	}
+	return err
+}
+
+// chooseKey gives the record this operation's name and key. A stored key may be one that S3 can't use, such
+// as Parameter Store's own. That must stop neither a delete nor a rollback, so they go on without it.
+func (inv *invocation) chooseKey(ctx context.Context, rec *record.Record) error {
+	rec.Owner = record.Operation{ID: inv.state.Operation, Began: inv.state.Began}
+	keyID, isStored := rec.Settings.KeyID, true
+	if inv.action != spec.Delete {
+		keyID, isStored = inv.spec.KeyID, inv.action == spec.Update && rec.Declares(inv.request.Desired, inv.spec.Settings)
+	}
+	err := inv.records.UseKey(ctx, inv.state.ID, rec, keyID)
+	if _, isRefused := errors.AsType[record.KeyRefused](err); isRefused && isStored {
+		inv.state.Note = "Warning: S3 could not use KeyId " + keyID + ", so its own key encrypts the record."
+		return inv.records.UseKey(ctx, inv.state.ID, rec, "")
+	}
+	return err
+}
+
+func (inv *invocation) bury(ctx context.Context, rec *record.Record) error {
+	err := inv.records.Bury(ctx, inv.state.ID, rec)
+	if err != nil {
+		inv.rec = nil
+	}
+	return err
 }
 
 // parent is the id of the stack that declares the resource, which not every request has.

@@ -2,28 +2,37 @@ package lifecycle
 
 import (
 	"context"
+	"time"
 
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
 
+// untilLaunched is how much longer the launch of an attempt that another operation has opened may be on
+// its way. That is the one thing which a late invocation can still do, since it needs no further write.
+func (inv *invocation) untilLaunched(rec *record.Record) time.Duration {
+	if rec.Open == nil || rec.Open.Detached {
+		return 0
+	}
+	return inv.state.TookOver.Add(launchWindow).Sub(inv.now())
+}
+
+func outwait(s stage, wait time.Duration) next {
+	return callBack(s, wait, "Making sure that no earlier operation is still starting its command.")
+}
+
 // recoverOpenRun finds out how the run that an earlier operation left open has ended, and records that.
-// An update lets a NoWait run finish. Any other run is stopped.
+// DeleteCommand may finish, and so may a NoWait run before an update. Any other run is stopped.
 func (inv *invocation) recoverOpenRun(ctx context.Context) (next, error) {
-	rec, err := inv.load(ctx)
-	switch {
-	case err != nil:
-		return next{}, err
-	case rec == nil: // a failed create removes its record, if a delete would have nothing to undo
-		return outwait(planning, inv.untilOvertaken()), nil
-	case rec.Open == nil:
-		return goTo(planning), nil
-	case rec.Open.Since.After(inv.state.Began): // a later operation chose that run, so this one has been overtaken
-		return next{}, changedByAnother()
+	rec, err := inv.own(ctx)
+	if err != nil || rec.Open == nil {
+		return goTo(planning), err
 	}
 	run := inv.openRun(rec)
-	letFinish := run.Detached && inv.action == spec.Update
+	isDelete := run.Action == spec.Delete
+	letFinish := isDelete || run.Detached && inv.action == spec.Update
 	var outcome *runner.Outcome
 	switch {
 	case run.Token == "":
@@ -33,23 +42,27 @@ func (inv *invocation) recoverOpenRun(ctx context.Context) (next, error) {
 	default:
 		outcome, err = inv.runner.Stop(ctx, run)
 	}
-	switch wait := inv.untilOvertaken(); {
+	switch wait := inv.untilLaunched(rec); {
 	case err != nil:
 		return next{}, err
+	case outcome == nil && isDelete:
+		return inv.poll(ctx, recovering, "Following the DeleteCommand that was started %s.", inv.runner.Hints().Place), nil
 	case outcome == nil && letFinish:
 		return inv.poll(ctx, recovering, "Waiting for the NoWait run %s to finish.", inv.runner.Hints().Place), nil
 	case outcome == nil:
 		return inv.poll(ctx, recovering, "Stopping the run %s.", inv.runner.Hints().Place), inv.checkNotEndless()
-	case wait > 0 && !letFinish: // its operation may yet start it, or write the record
+	case wait > 0:
 		return outwait(recovering, wait), nil
+	case isDelete && inv.action == spec.Delete && outcome.Effect == runner.Unknown: // it doesn't run again until someone has been told
+		inv.state.Script, inv.state.Token = spec.DeleteCommand, run.Token
+		return inv.fail(outcome), nil
 	}
-	// The runner may have taken seconds to answer, and a write from so old a read could undo another operation's.
-	if same, err := inv.isUnchanged(ctx, rec); err != nil || !same {
-		return outwait(planning, inv.untilOvertaken()), err
+	endOpenRun(rec, outcome)
+	if err := inv.save(ctx, rec); err != nil {
+		return next{}, err
 	}
-	inv.endOpenRun(rec, run, outcome)
 	inv.deleteJob(ctx, run.Token)
-	return goTo(planning), inv.save(ctx, rec)
+	return goTo(planning), nil
 }
 
 // openRun is the record's open attempt, as far as the record can tell.
@@ -57,17 +70,18 @@ func (inv *invocation) openRun(rec *record.Record) runner.Run {
 	open := rec.Open
 	run := inv.runOf(spec.Resolve(rec.Properties, rec.Settings), open.Script)
 	run.Token, run.Since, run.Detached, run.Action = open.Token, open.Since, open.Detached, open.Action
+	run.Offered = open.Offered && inv.now().Sub(open.Since) < bucket.JobLife
 	return run
 }
 
-func (inv *invocation) endOpenRun(rec *record.Record, run runner.Run, outcome *runner.Outcome) {
-	if outcome.Failure != nil {
+func endOpenRun(rec *record.Record, outcome *runner.Outcome) {
+	open := rec.Open
+	switch output := rec.OutputAfter(open.Script, outcome.Result.Wrote, outcome.Result.Output); {
+	case outcome.Failure != nil:
 		rec.End(outcome.Effect, outcome.Failure.Brief())
-		return
-	}
-	output := rec.OutputAfter(rec.Open.Script, outcome.Result.Wrote, outcome.Result.Output)
-	switch {
-	case run.Detached:
+	case open.Script == spec.DeleteCommand:
+		rec.End(runner.Applied, "")
+	case open.Detached:
 		rec.Accept(output, outcome.Result.ExitCode)
 	default: // its operation did not succeed, so the properties and attributes stay as they were
 		rec.Withhold(output)

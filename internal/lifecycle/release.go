@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/failure"
-	"github.com/example/commandrunner/internal/spec"
+	"github.com/example/commandrunner/internal/runner"
 )
 
 const (
@@ -22,13 +22,31 @@ func (inv *invocation) clearThen(then stage) next {
 }
 
 func (inv *invocation) clear(ctx context.Context) (next, error) {
-	inv.deleteJob(ctx, inv.state.Spent)
-	inv.state.Spent = ""
+	if err := inv.endSpentRun(ctx); err != nil {
+		return next{}, err
+	}
 	gone, err := inv.runner.Release(ctx)
 	if err != nil || gone {
 		return goTo(inv.state.Then), err
 	}
 	return inv.keepReleasing(ctx, clearing), inv.checkNotEndless()
+}
+
+// endSpentRun records that the operation's earlier run never started, and only then deletes the job that shows it.
+func (inv *invocation) endSpentRun(ctx context.Context) error {
+	if inv.state.Spent == "" {
+		return nil
+	}
+	rec, err := inv.own(ctx)
+	if err == nil && rec.IsOpen(inv.state.Spent) {
+		rec.End(runner.NotStarted, "")
+		err = inv.save(ctx, rec)
+	}
+	if err == nil {
+		inv.deleteJob(ctx, inv.state.Spent)
+		inv.state.Spent = ""
+	}
+	return err
 }
 
 // release sees to it that the run's traces go.
@@ -41,13 +59,7 @@ func (inv *invocation) release(ctx context.Context) (next, error) {
 			}
 			return err
 		},
-		func() error {
-			// Another DELETE may be using the token of a run that this one has not started.
-			if inv.state.Started || inv.action != spec.Delete {
-				inv.deleteJob(ctx, inv.state.Token)
-			}
-			return nil
-		},
+		func() error { inv.deleteJob(ctx, inv.state.Token); return nil },
 	)
 	if err != nil || gone || !inv.policy.awaitRelease {
 		return goTo(finishing), err

@@ -91,10 +91,8 @@ func (inv *invocation) failToStore(cause *failure.Error) next {
 	}
 	cause.What = "The command " + inv.runner.Hints().Place + " ran, but could not be recorded. " + cause.What
 	n := inv.fail(&runner.Outcome{Effect: runner.Unknown, Failure: cause})
-	if inv.policy.recordsAttempt {
-		// The runner has the only copy of the result, and the next operation will read it there.
-		inv.state.Keep, inv.state.LeaveRecord = true, true
-	}
+	// The runner has the only copy of the result, and the next operation will read it there.
+	inv.state.Keep, inv.state.LeaveRecord = true, true
 	return n
 }
 

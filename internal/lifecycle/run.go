@@ -1,12 +1,15 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
+	"github.com/example/commandrunner/internal/spec"
 )
 
 // checksPatience is how long a check that the run could do without may hold it up.
@@ -14,14 +17,12 @@ const checksPatience = 30 * time.Second
 
 // check finds what would go wrong. It also serves an operation that runs nothing now, but sets up a DeleteCommand for later.
 func (inv *invocation) check(ctx context.Context) (next, error) {
-	checks := runner.Checks{
-		Account: inv.request.Account, AllowedRoles: inv.policy.allowedRoles,
-		RecordName: inv.records.Name(inv.state.ID), Overdue: inv.inStage() > checksPatience,
-	}
+	checks := runner.Checks{Account: inv.request.Account, AllowedRoles: inv.policy.allowedRoles, Overdue: inv.inStage() > checksPatience}
+	run := inv.run()
 	err := inv.api.Clock.Together(
-		func() error { return inv.runner.Prepare(ctx, inv.run(), checks) },
-		func() error { return inv.tryKey(ctx) },
+		func() error { return inv.runner.Prepare(ctx, run, checks) },
 		func() error { return inv.prepareBucket(ctx) },
+		func() error { _, err := inv.own(ctx); return err },
 	)
 	if gone, ok := errors.AsType[runner.TargetGone](err); ok && inv.policy.skipIfGone {
 		inv.state.Note = fmt.Sprintf("%s was skipped. %s", inv.state.Script, gone.Cause.What)
@@ -40,21 +41,53 @@ func (inv *invocation) prepareBucket(ctx context.Context) error {
 	return inv.bucket.Prepare(ctx)
 }
 
-func (inv *invocation) tryKey(ctx context.Context) error {
-	if !inv.policy.keyToTry {
-		return nil
+// open makes the operation's run the record's open attempt. An update's properties count only once
+// it has succeeded, but a create's count from the start, since DeleteCommand has no others.
+func (inv *invocation) open(rec *record.Record) {
+	if inv.action == spec.Create {
+		inv.declare(rec)
 	}
-	return inv.records.TryKey(ctx, inv.state.ID, inv.state.Operation, inv.spec.Settings)
+	run := inv.run()
+	rec.Begin(record.Attempt{
+		Token: run.Token, Operation: inv.state.Operation, Action: inv.action,
+		Script: cmp.Or(run.Script.Kind, inv.state.Script), Since: run.Since, Offered: run.Offered,
+	})
+}
+
+// announce stores the job, and then opens the attempt. A repeat that finds the attempt leaves the job
+// alone, so its absence from the bucket shows that the command has started.
+func (inv *invocation) announce(ctx context.Context) (run runner.Run, err error) {
+	rec, err := inv.own(ctx)
+	if _, isLate := errors.AsType[overtaken](err); isLate && inv.rec.Attempt(inv.state.Token) == nil {
+		inv.deleteJob(ctx, inv.state.Token)
+	}
+	if err != nil {
+		return run, err
+	}
+	if run = inv.run(); inv.action != spec.Create {
+		run.Previous = new(rec.PreviousOutput())
+	}
+	isAnnounced := rec.Attempt(run.Token) != nil || inv.verb.isStored(rec)
+	if isAnnounced && run.Offered {
+		return run, nil
+	}
+	run.IsNew = !isAnnounced && run.Offered && run.Token != rec.DeleteToken
+	if err = inv.chooseKey(ctx, rec); err == nil {
+		err = inv.bucket.PutJob(ctx, run.Token, run.Job(), rec.Key)
+	}
+	if err != nil || isAnnounced {
+		return run, err
+	}
+	inv.open(rec)
+	return run, inv.save(ctx, rec)
 }
 
 // start starts the run, unless a lost invocation already has.
 func (inv *invocation) start(ctx context.Context) (next, error) {
-	previous, err := inv.verb.announce(ctx)
+	run, err := inv.announce(ctx)
 	if err != nil {
 		return next{}, err
 	}
-	run := inv.run()
-	run.Previous = previous
 	switch err := inv.runner.Start(ctx, run); {
 	case errors.Is(err, runner.ErrOccupied):
 		// By callback, which an overtaken operation never gets: the other run may be its successor's.
@@ -92,15 +125,12 @@ func (inv *invocation) await(ctx context.Context) (next, error) {
 		inv.state.Warning = outcome.Warning
 		return goTo(storing), nil
 	case outcome.Retry:
-		spent := inv.state.Token
-		if err := inv.verb.renew(ctx); err != nil {
-			return next{}, err
-		}
-		inv.state.Spent, inv.state.Then = spent, checking
+		inv.state.Spent, inv.state.Then = inv.state.Token, checking
+		inv.choose(inv.state.Script, inv.newToken())
 		return callBack(clearing, outcome.RetryAfter, "Trying again: %s", outcome.Failure.What), nil
 	case outcome.Effect == runner.Unknown:
 		// A lost invocation may have stored the result, and then released the run itself.
-		if stored, err := inv.verb.isStored(ctx); err != nil || stored {
+		if rec, err := inv.own(ctx); err != nil || inv.verb.isStored(rec) {
 			return goTo(releasing), err
 		}
 	}
@@ -114,7 +144,11 @@ func (inv *invocation) store(ctx context.Context) (next, error) {
 			return n, err
 		}
 	}
-	n, err := inv.verb.store(ctx)
+	rec, err := inv.own(ctx)
+	if err != nil {
+		return next{}, err
+	}
+	n, err := inv.verb.store(ctx, rec)
 	if err == nil {
 		inv.state.Result = nil
 	}

@@ -19,10 +19,10 @@ import (
 
 const (
 	// invocationLimit is far inside CloudFormation's 30 and 60 seconds. It is short
-	// because a later operation must be able to outwait an invocation that it overtook.
+	// because a later operation must be able to outwait a launch that is on its way.
 	invocationLimit = 15 * time.Second
-	// overtakeWindow is that wait: the limit, and time for a last call to land.
-	overtakeWindow = invocationLimit + 5*time.Second
+	// launchWindow is that wait: the limit, and time for a last call to land.
+	launchWindow = invocationLimit + 5*time.Second
 
 	idLength = 20
 	alphabet = "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -37,9 +37,9 @@ type Service struct {
 	openRunner runner.Open
 }
 
-// New returns the service of the type with this name.
-func New(api *awsapi.API, typeName string, handover *bucket.Bucket, openRunner runner.Open) Service {
-	return Service{api, typeName, handover, record.NewStore(api, typeName), openRunner}
+// New returns the service of the type with this name. stackID is the stack that is calling, if the request names one.
+func New(api *awsapi.API, typeName, stackID string, b *bucket.Bucket, openRunner runner.Open) Service {
+	return Service{api, typeName, b, record.NewStore(api, b, typeName, stackID), openRunner}
 }
 
 // Request is what CloudFormation sent.

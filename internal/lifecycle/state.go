@@ -14,7 +14,7 @@ import (
 
 // The callback context is a stored format: an operation in flight outlives an upgrade.
 const (
-	stateVersion = 2
+	stateVersion = 3
 	maxState     = 64 << 10
 )
 
@@ -50,8 +50,10 @@ type State struct {
 	// Instance is the runner's target, once the request or the record has said that there is one.
 	Instance string `json:"instance,omitempty"`
 
-	// Serial is that of the newest record seen; an older one is a stale read.
-	Serial int `json:"serial,omitempty"`
+	// TookOver is when the record was first seen to be this operation's.
+	TookOver time.Time `json:"tookOver,omitzero"`
+	// Inherited says that an earlier release began the operation. Its record may be in Parameter Store, and its run had no job in the bucket.
+	Inherited bool `json:"inherited,omitempty"`
 	// WasInDoubt is set only for an update that the first release began. The record was in doubt before that
 	// update's attempt was opened, and version 1 can't say so: the attempt stays open if it fails.
 	WasInDoubt bool `json:"wasInDoubt,omitempty"`
@@ -81,11 +83,9 @@ type State struct {
 	// Warning is another, about the operation's own run.
 	Warning string `json:"warning,omitempty"`
 
-	// Found says that DELETE has seen something of the resource, Original that this
-	// was the Java provider's parameter, and Owed that DeleteCommand has yet to run.
-	Found    bool `json:"found,omitempty"`
-	Original bool `json:"original,omitempty"`
-	Owed     bool `json:"owed,omitempty"`
+	// Found says that DELETE has seen something of the resource, and Owed that DeleteCommand has yet to run.
+	Found bool `json:"found,omitempty"`
+	Owed  bool `json:"owed,omitempty"`
 	// Unfinished is the token of a run that DELETE found open, and had no reason to wait for.
 	Unfinished string `json:"unfinished,omitempty"`
 
@@ -147,6 +147,8 @@ func decodeState(action spec.Action, text []byte) (*State, error) {
 		return nil, fmt.Errorf("it has version %d, from a newer provider", state.Version)
 	case state.Version == 1:
 		return fromVersion1(action, text)
+	case state.Version == 2: // its other fields are still as they were, or are no longer needed
+		state.Version, state.Inherited = stateVersion, true
 	}
 	return state, err
 }

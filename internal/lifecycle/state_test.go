@@ -30,9 +30,14 @@ func opensAs(t *testing.T, stored, storedStage, wanted, wantedStage string) {
 	if err != nil {
 		t.Fatalf("%s: %v", storedStage, err)
 	}
-	var want, got any
+	var want, got map[string]any
 	if json.Unmarshal([]byte(at(wanted, wantedStage)), &want) != nil || json.Unmarshal([]byte(state.Encode()), &got) != nil {
 		t.Fatalf("%s: not JSON", storedStage)
+	}
+	if want["version"] == 2.0 { // the serial number was for stale reads, and the record says whether it is the original's
+		want["version"], want["inherited"] = 3.0, true
+		delete(want, "serial")
+		delete(want, "original")
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s: %s", storedStage, diff)
@@ -53,4 +58,8 @@ func TestAVersion2ContextOpensWhole(t *testing.T) {
 	for name := range strings.FieldsSeq("plan recover clear check start await store confirm abandon release drain finish") {
 		opensAs(t, sample(t, "v2.json"), name, sample(t, "v2.json"), name)
 	}
+}
+
+func TestAVersion3ContextOpensWhole(t *testing.T) {
+	opensAs(t, sample(t, "v3.json"), "clear", sample(t, "v3.json"), "clear")
 }

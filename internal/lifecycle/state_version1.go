@@ -17,7 +17,6 @@ type version1 struct {
 	Operation  string         `json:"operation"`
 	Began      time.Time      `json:"began"`
 	Entered    time.Time      `json:"entered"`
-	Serial     int            `json:"serial"`
 	WasPending string         `json:"wasPending"`
 	Token      string         `json:"token"`
 	Recreate   bool           `json:"recreate"`
@@ -26,7 +25,6 @@ type version1 struct {
 	Uncertain  bool           `json:"uncertain"`
 	Unrecorded bool           `json:"unrecorded"`
 	Found      bool           `json:"found"`
-	Original   bool           `json:"original"`
 	Trouble    errorSeries    `json:"trouble"`
 	Throttled  time.Duration  `json:"throttled"`
 	version1Cursor
@@ -59,9 +57,9 @@ func fromVersion1(action spec.Action, text []byte) (*State, error) {
 	}
 	state := &State{
 		Version: stateVersion, Stage: renamed(old.Stage), Then: renamed(old.Then), ID: old.ID, Operation: old.Operation,
-		Began: old.Began, Entered: old.Entered, Serial: old.Serial, WasInDoubt: old.WasPending != "",
+		Began: old.Began, Entered: old.Entered, Inherited: true, WasInDoubt: old.WasPending != "",
 		Token: old.Token, Script: old.script(action), Started: old.Token != "" && old.Watch != nil, Result: old.Result,
-		Verdict: old.Verdict, LeaveRecord: old.Unrecorded, Found: old.Found, Original: old.Original,
+		Verdict: old.Verdict, LeaveRecord: old.Unrecorded, Found: old.Found,
 		Errors: old.Trouble, Throttled: old.Throttled,
 	}
 	if old.Verdict != nil {

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"reflect"
 	"slices"
 
 	"github.com/example/commandrunner/internal/failure"
@@ -14,80 +13,65 @@ import (
 type update struct{ deploy }
 
 func (u update) plan(ctx context.Context) (next, error) {
-	desired, previous := u.request.Desired, u.request.Previous
 	rec, err := u.load(ctx)
+	if err == nil {
+		err = u.checkAgainst(rec)
+	}
+	if err == nil {
+		rec, err = u.own(ctx)
+	}
 	if err != nil {
 		return next{}, err
 	}
-	// What is already stored is not judged again, so that a rollback works under any later rule.
-	if rec == nil || !u.changesNothing(rec) {
-		if err := u.validate(); err != nil {
-			return next{}, err
-		}
-	}
-	switch wait := u.untilOvertaken(); {
-	case rec == nil || rec.Deleted:
-		return next{}, notFound(u.state.ID)
-	case previous.Given() && !slices.Equal(previous.ReplaceOn, desired.ReplaceOn):
-		return next{}, failure.New(failure.NotUpdatable, "ReplaceOn can't be updated: a change to it needs a new resource.")
-	case desired.Instance() != rec.Properties.Instance():
-		return next{}, failure.New(failure.NotUpdatable, "InstanceId can't be updated: a change to it needs a new resource.")
-	case wait > 0 && previous.Given() && !reflect.DeepEqual(previous, rec.Properties):
-		// This is what a rollback looks like when the update that it undoes didn't finish, and so may still act.
-		return outwait(planning, wait), nil
-	case rec.Open != nil:
+	if rec.Open != nil {
 		return goTo(recovering), nil
 	}
 	u.noteUnreported(rec)
-	_, occupied, err := u.runner.Leftover(ctx)
-	if err != nil {
+	_, occupied, err := u.leftover(ctx)
+	switch {
+	case err != nil:
 		return next{}, err
-	}
-	if rec.NeedsRun(desired) && rec.UpdateScript(u.spec).Text != "" {
-		return u.planRun(rec, occupied)
-	}
-	if u.isUpToDate(rec) {
+	case rec.IsAsDeclared(u.request.Desired, u.spec.Settings):
 		return goTo(releasing), nil
-	}
-	after := *rec
-	u.declare(&after)
-	if _, err := valuesOf(&after); err != nil {
-		return next{}, err
+	case rec.NeedsRun(u.request.Desired) && rec.UpdateScript(u.spec).Text != "":
+		return u.planRun(rec, occupied), nil
 	}
 	return goTo(checking), nil
 }
 
-func (u update) planRun(rec *record.Record, occupied bool) (next, error) {
-	u.choose(rec.UpdateScript(u.spec).Kind, u.mint())
-	if occupied {
-		return u.clearThen(checking), nil
+// checkAgainst refuses an update before it has written anything.
+func (u update) checkAgainst(rec *record.Record) error {
+	desired, previous := u.request.Desired, u.request.Previous
+	// What is already stored is not judged again, so that a rollback works under any later rule.
+	if !rec.Exists() || !rec.Declares(desired, u.spec.Settings) {
+		if err := u.validate(); err != nil {
+			return err
+		}
 	}
-	return callBack(checking, 0, "Checking the account."), nil
+	switch {
+	case !rec.Exists() || rec.Deleted:
+		return notFound(u.state.ID)
+	case previous.Given() && !slices.Equal(previous.ReplaceOn, desired.ReplaceOn):
+		return failure.New(failure.NotUpdatable, "ReplaceOn can't be updated: a change to it needs a new resource.")
+	case desired.Instance() != rec.Properties.Instance():
+		return failure.New(failure.NotUpdatable, "InstanceId can't be updated: a change to it needs a new resource.")
+	}
+	return nil
 }
 
-func (u update) announce(ctx context.Context) (*string, error) {
-	rec, err := u.record(ctx)
-	if err != nil {
-		return nil, err
+func (u update) planRun(rec *record.Record, occupied bool) next {
+	u.choose(rec.UpdateScript(u.spec).Kind, u.newToken())
+	if occupied {
+		return u.clearThen(checking)
 	}
-	previous := rec.PreviousOutput()
-	if rec.IsOpenOrAccepted(u.state.Token) { // a lost invocation got this far, or further
-		return &previous, nil
-	}
-	u.open(rec)
-	return &previous, u.save(ctx, rec)
+	return callBack(checking, 0, "Checking the account.")
 }
 
 // abandon leaves an attempt of unknown effect open, for the next operation to look into.
-func (u update) abandon(ctx context.Context) error {
-	effect := u.state.Effect
-	if effect == runner.Unknown || u.state.WasInDoubt {
+func (u update) abandon(ctx context.Context, rec *record.Record) error {
+	if u.state.Effect == runner.Unknown || u.state.WasInDoubt || rec.Open == nil || rec.Open.Operation != u.state.Operation {
 		return nil
 	}
-	rec, err := u.load(ctx)
-	if err != nil || rec == nil || rec.Open == nil || rec.Open.Operation != u.state.Operation {
-		return err
-	}
-	rec.End(effect, "")
+	rec.End(u.state.Effect, "")
 	return u.save(ctx, rec)
 }

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 
+	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
@@ -15,18 +16,12 @@ type verb interface {
 	loadSpec(context.Context) error
 	// plan is the first stage. It decides whether a command runs, and which.
 	plan(context.Context) (next, error)
-	// announce leaves word in the record that the run may start, and returns the previous output.
-	announce(context.Context) (previous *string, err error)
-	// isAnnounced reports whether the record has that word, without which some runners start nothing.
-	isAnnounced(context.Context) (bool, error)
 	// store records that the operation's command has succeeded, or that it had none to run.
-	store(context.Context) (next, error)
+	store(context.Context, *record.Record) (next, error)
 	// isStored reports whether a lost invocation has already done that.
-	isStored(context.Context) (bool, error)
-	// renew takes a new token, after a run that did not start.
-	renew(context.Context) error
+	isStored(*record.Record) bool
 	// abandon records what is known of a run whose operation is failing.
-	abandon(context.Context) error
+	abandon(context.Context, *record.Record) error
 	// finish gives the operation's last answer.
 	finish(context.Context) (next, error)
 }
@@ -39,12 +34,8 @@ type policy struct {
 	awaitRelease, mustRelease bool
 	// wantsOutput fails the operation if the command's output is refused.
 	wantsOutput bool
-	// recordsAttempt says that the record names the run before it starts, so that a later operation will look for it.
-	recordsAttempt bool
 	// skipIfGone runs nothing, and succeeds, if the existing instance is no more.
 	skipIfGone bool
-	// keyToTry says that the record is about to be written under a key that may not work.
-	keyToTry bool
 	// allowedRoles is nil if any role will do.
 	allowedRoles []string
 }
@@ -63,6 +54,7 @@ func (inv *invocation) verbOf(action spec.Action) verb {
 func (inv *invocation) run() runner.Run {
 	run := inv.runOf(inv.spec, inv.state.Script)
 	run.Token, run.Since, run.Detached = inv.state.Token, inv.state.Since, inv.detached()
+	run.Offered = !inv.state.Inherited
 	return run
 }
 
@@ -76,6 +68,13 @@ func (inv *invocation) runOf(s spec.Spec, script spec.ScriptKind) runner.Run {
 // choose commits the operation to one run. It takes effect with the next callback.
 func (inv *invocation) choose(script spec.ScriptKind, token string) {
 	inv.state.Script, inv.state.Token, inv.state.Since, inv.state.Started = script, token, inv.now(), false
+}
+
+func (inv *invocation) newToken() string {
+	if inv.action == spec.Delete {
+		return runner.DeletePrefix + inv.mint()
+	}
+	return inv.mint()
 }
 
 func (inv *invocation) runs() bool { return inv.state.Token != "" }

@@ -1,22 +1,35 @@
 package record
 
 import (
-	"fmt"
-	"strings"
+	"reflect"
 
+	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
 
-// InDoubt reports whether the last run can't be relied on: it is open or unknown,
-// it was applied but not accepted, or it failed with nobody waiting for it.
-func (r *Record) InDoubt() bool {
-	return r.Open != nil || r.Last != nil && !r.Last.Accepted
+// Declares reports whether the version has just these properties and settings.
+func (v Version) Declares(properties spec.Properties, settings spec.Settings) bool {
+	return reflect.DeepEqual(v.Properties, properties) && reflect.DeepEqual(v.Settings, settings)
 }
 
-// NeedsRun reports whether an update to these properties runs a command. It looks at the record, and
-// never at the request's previous properties: those of a rollback describe a run that may not have happened.
+// inDoubt reports whether the last run can't be relied on. NoWait shows no output, so for it a success is enough.
+func (r *Record) inDoubt() bool {
+	if r.Open != nil || r.Last == nil {
+		return r.Open != nil
+	}
+	return !r.Last.Accepted && (!r.Last.Detached || r.Last.Effect != runner.Applied)
+}
+
+// IsAsDeclared reports whether an update to these has nothing to do, as when it rolls back one that started nothing.
+// A NoWait run belongs to the recorded version, so even its failure is nothing that a rollback must undo.
+func (r *Record) IsAsDeclared(properties spec.Properties, settings spec.Settings) bool {
+	return r.Created && r.Open == nil && r.Declares(properties, settings) && (!r.inDoubt() || r.Last.Detached)
+}
+
+// NeedsRun reports whether any other update runs a command. It looks at the record, and never at
+// the request's previous properties: those of a rollback describe a run that may not have happened.
 func (r *Record) NeedsRun(desired spec.Properties) bool {
-	return r.InDoubt() || desired.DiffersFrom(r.Properties.Inputs()) && (r.Inputs == nil || desired.DiffersFrom(*r.Inputs))
+	return r.inDoubt() || desired.DiffersFrom(r.Properties.Inputs()) && (r.Inputs == nil || desired.DiffersFrom(*r.Inputs))
 }
 
 // UpdateScript is the command that an update runs. UpdateCommand changes what Command made, so it never comes first.
@@ -46,49 +59,48 @@ func (r *Record) reach() Reach {
 
 // Attributes returns the Output and the ExitCode that users see.
 func (r *Record) Attributes() (output, exitCode string) {
-	if r.Hidden {
+	if !r.showsResult() {
 		return "", ""
 	}
 	return r.Output, r.ExitCode
 }
 
-// ShowsResult reports whether the attributes have a command's output, even an empty one, for queries to read.
-func (r *Record) ShowsResult() bool { return !r.Hidden && (r.ExitCode != "" || r.Original) }
+// showsResult reports whether the attributes have a command's output, even an empty one. The Java provider kept no exit code.
+func (r *Record) showsResult() bool { return !r.Hidden && (r.ExitCode != "" || r.Original) }
 
-// PreviousOutput is what the next command is given: the output of the last run that is known to have been applied.
+// PreviousOutput is what the next command is given: the last output that a command which succeeded is known to have written.
 func (r *Record) PreviousOutput() string {
-	if r.Unaccepted != nil {
-		return r.Unaccepted.Output
+	if r.Withheld != nil {
+		return *r.Withheld
 	}
 	return r.Output
 }
 
-// OutputAfter is the output once a script has succeeded. An UpdateCommand that wrote no file leaves it as it was.
+// OutputAfter is the output once a script has succeeded. An UpdateCommand that wrote no file leaves Output as it was.
 func (r *Record) OutputAfter(script spec.ScriptKind, wrote bool, written string) string {
-	switch {
-	case wrote || script != spec.UpdateCommand:
+	if wrote || script != spec.UpdateCommand {
 		return written
-	case r.Unaccepted != nil && r.Unaccepted.Refused:
-		return r.Output
 	}
-	return r.PreviousOutput()
+	return r.Output
 }
 
 // IsOpen reports whether the run with this token is the open attempt.
 func (r *Record) IsOpen(token string) bool { return r.Open != nil && r.Open.Token == token }
 
-// Names reports whether the run with this token is the open attempt or the last one.
-func (r *Record) Names(token string) bool {
-	return r.IsOpen(token) || r.Last != nil && r.Last.Token == token
+// Attempt returns the run with this token, if that is the open attempt or the last one.
+func (r *Record) Attempt(token string) *Attempt {
+	for _, attempt := range []*Attempt{r.Open, r.Last} {
+		if attempt != nil && attempt.Token == token {
+			return attempt
+		}
+	}
+	return nil
 }
 
 // HasAccepted reports whether the result of the run with this token is the resource's.
 func (r *Record) HasAccepted(token string) bool {
 	return r.Last != nil && r.Last.Token == token && r.Last.Accepted
 }
-
-// IsOpenOrAccepted reports whether the run with this token needs no attempt opened for it: it has one, or has succeeded.
-func (r *Record) IsOpenOrAccepted(token string) bool { return r.IsOpen(token) || r.HasAccepted(token) }
 
 // UnreportedCause says why the last run, which nobody waited for, did not succeed. It is empty if it did, or is still open.
 func (r *Record) UnreportedCause() string {
@@ -97,14 +109,3 @@ func (r *Record) UnreportedCause() string {
 	}
 	return r.Last.Cause
 }
-
-// DeleteToken is the token of the next run of DeleteCommand. It is derived, not
-// minted, so that a second DELETE recognises the run of the first.
-func (r *Record) DeleteToken(id string) string {
-	return fmt.Sprintf("%s%s-%d", deletePrefix, id, r.FailedDeletes)
-}
-
-const deletePrefix = "delete-"
-
-// IsDeleteToken reports whether a token names a run of DeleteCommand.
-func IsDeleteToken(token string) bool { return strings.HasPrefix(token, deletePrefix) }

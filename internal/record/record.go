@@ -1,4 +1,5 @@
-// Package record keeps one document a resource in Parameter Store.
+// Package record keeps one JSON object for each resource in the provider's bucket. It
+// also reads what earlier releases and the Java provider left in Parameter Store, and moves that.
 package record
 
 import (
@@ -11,48 +12,62 @@ import (
 // Record is all that is known about a resource between operations. Change what it says of runs only
 // through the methods in transitions.go. Its JSON is a stored format: see manual/architecture.md.
 type Record struct {
-	// Serial rises with every write, so that an operation can tell a stale read.
-	Serial int `json:"serial"`
-	// Writer is the operation that made that write. It is empty if that was the first release's.
-	Writer string `json:"writer,omitempty"`
+	// Owner is the operation that wrote last.
+	Owner Operation `json:"owner"`
+	// Key is the KMS key that encrypts this very object. It is empty under S3's own encryption.
+	Key string `json:"key,omitempty"`
 
-	Properties spec.Properties `json:"properties"`
-	Settings   spec.Settings   `json:"settings"`
-	Parent     string          `json:"parent,omitempty"` // the parent stack's id
+	Version
+	// Before is the version that the last update replaced.
+	Before *Version `json:"before,omitempty"`
+	Parent string   `json:"parent,omitempty"` // the parent stack's id
 
 	// Created says that the resource's create has returned success, so that READ finds it.
 	Created bool `json:"created,omitempty"`
-	// Output and ExitCode are the result of the last run that was accepted.
-	Output   string `json:"output,omitempty"`
-	ExitCode string `json:"exitCode,omitempty"`
-	// Hidden keeps that result from the attributes, which NoWait promises to leave empty.
-	Hidden bool `json:"hidden,omitempty"`
-
-	// Open is a run of Command or UpdateCommand that may have started, and whose end nobody has recorded.
+	// Open is a run that may have started, and whose end nobody has recorded.
 	Open *Attempt `json:"open,omitempty"`
-	// Last is the last one that ended, except for those that failed while their operation waited.
+	// Last is the last run of Command or UpdateCommand that ended, except for those that failed while their operation waited.
 	Last *Attempt `json:"last,omitempty"`
 	// Inputs are what produced the accepted result. They are nil if a later run may have undone it.
 	Inputs *spec.Inputs `json:"inputs,omitempty"`
-	// Unaccepted is the output of a later run that was applied, but whose operation did not succeed.
-	Unaccepted *Unaccepted `json:"unaccepted,omitempty"`
+	// Withheld is the output of a later run, whose operation did not succeed. Commands get it, but it never becomes Output.
+	Withheld *string `json:"withheld,omitempty"`
 	// Reach is the most that any run has done, or may have.
 	Reach Reach `json:"reach,omitempty"`
-
-	// FailedDeletes counts the runs of DeleteCommand that were given up on.
-	FailedDeletes int `json:"failedDeletes,omitempty"`
 	// Deleted says that DeleteCommand has succeeded.
 	Deleted bool `json:"deleted,omitempty"`
 
-	// Original says that the Java provider created the resource, and that its parameter is still there.
+	// Moved says that an earlier release wrote to Parameter Store for this resource, and may have left something there.
+	Moved bool `json:"moved,omitempty"`
+	// DeleteToken is the one under which that release would have run DeleteCommand, as it may have done with no word in the record.
+	DeleteToken string `json:"deleteToken,omitempty"`
+	// Original says that the Java provider created the resource.
 	Original bool `json:"original,omitempty"`
 
-	stored  bool              // the head exists
-	tags    map[string]string // those on the head
-	version int64             // Parameter Store's number for the head
+	place place
+	etag  string
 }
 
-// Attempt is one run of Command or UpdateCommand.
+// Operation is one CREATE, UPDATE or DELETE.
+type Operation struct {
+	ID    string    `json:"id"`
+	Began time.Time `json:"began,omitzero"`
+}
+
+// Version is a resource as one create or update has left it.
+type Version struct {
+	Properties spec.Properties `json:"properties"`
+	Settings   spec.Settings   `json:"settings"`
+
+	// Output and ExitCode are the result of the last run that was accepted, and Values what Queries find in it.
+	Output   string            `json:"output,omitempty"`
+	ExitCode string            `json:"exitCode,omitempty"`
+	Values   map[string]string `json:"values,omitempty"`
+	// Hidden keeps that result from the attributes, which NoWait promises to leave empty.
+	Hidden bool `json:"hidden,omitempty"`
+}
+
+// Attempt is one run of a command.
 type Attempt struct {
 	// Token is empty for an update's run that the first release recorded, which therefore can't be found.
 	Token     string          `json:"token,omitempty"`
@@ -60,6 +75,8 @@ type Attempt struct {
 	Action    spec.Action     `json:"action"`
 	Script    spec.ScriptKind `json:"script"`
 	Since     time.Time       `json:"since,omitzero"`
+	// Offered says that its job was put into the bucket before the attempt was opened, and never again.
+	Offered bool `json:"offered,omitempty"`
 	// Detached says that its operation returned without waiting for it. The record's properties are then the run's.
 	Detached bool `json:"detached,omitempty"`
 
@@ -69,13 +86,6 @@ type Attempt struct {
 	Accepted bool `json:"accepted,omitempty"`
 	// Cause says why a detached run was not accepted, which no operation has reported.
 	Cause string `json:"cause,omitempty"`
-}
-
-// Unaccepted is an output that later commands get, though the attributes don't show it.
-type Unaccepted struct {
-	Output string `json:"output,omitempty"`
-	// Refused says that the output itself could not be taken, so that they get an empty one.
-	Refused bool `json:"refused,omitempty"`
 }
 
 // Reach says how far a resource's runs have got. Each value includes those before it. The numbers are stored.
@@ -93,6 +103,22 @@ const (
 	Established
 )
 
-// Stored reports whether the record is in Parameter Store, and is not just a
-// view of the parameter that the Java provider left.
-func (r *Record) Stored() bool { return r.stored }
+// place is where a record was found.
+type place int
+
+const (
+	nowhere place = iota
+	tombstone
+	inBucket
+	inParameters
+	inOriginal
+)
+
+// Exists is false for the blank that stands for a resource with no record, or with a tombstone.
+func (r *Record) Exists() bool { return r.place > tombstone }
+
+// IsBuried reports whether the resource is gone, and its id can't be used again.
+func (r *Record) IsBuried() bool { return r.place == tombstone }
+
+// LacksProperties is true of the parameter that the Java provider left, which holds an output alone.
+func (r *Record) LacksProperties() bool { return r.place == inOriginal }

@@ -2,79 +2,106 @@ package record
 
 import (
 	"context"
-	"fmt"
-	"path"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ssm"
-
 	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
+	"github.com/example/commandrunner/internal/failure"
 )
 
-// batch is how many parameters one call may name or return.
-const batch = 10
-
-// Store holds the records of one resource type.
+// Store holds the records of one resource type. Every write is conditional: it gives
+// bucket.ErrChanged, and does nothing, if the record is no longer as it was loaded.
 type Store struct {
 	api      *awsapi.API
-	root     string
-	original bool // packaged under the Java provider's type name
+	bucket   *bucket.Bucket
+	typeName string
+	// stackID is the stack that is calling, if the request names one.
+	stackID string
 }
 
-// NewStore returns the store of the type with this name.
-func NewStore(api *awsapi.API, typeName string) Store {
-	return Store{
-		api:      api,
-		root:     "/commandrunner/" + strings.ReplaceAll(typeName, "::", "-"),
-		original: typeName == originalType,
+// NewStore returns the store of the type with this name, for one request.
+func NewStore(api *awsapi.API, b *bucket.Bucket, typeName, stackID string) Store {
+	return Store{api, b, typeName, stackID}
+}
+
+func (s Store) folder() string { return strings.ReplaceAll(s.typeName, "::", "-") }
+
+func (s Store) key(id string) string { return bucket.RecordsPrefix + s.folder() + "/" + id }
+
+// Load returns a resource's record, or a blank one of which Exists is false.
+func (s Store) Load(ctx context.Context, id string) (*Record, error) {
+	rec, err := s.LoadNew(ctx, id)
+	if err != nil || rec.place != nowhere {
+		return rec, err
 	}
-}
-
-// Name is the name of the parameter that heads a resource's record.
-func (s Store) Name(id string) string { return s.heads() + "/" + id }
-
-// Parts live apart from heads, so that a page of LIST holds nothing but resources.
-func (s Store) heads() string            { return s.root + "/records" }
-func (s Store) partsOf(id string) string { return s.root + "/parts/" + id }
-
-func (s Store) partName(id, digest string, index int) string {
-	return fmt.Sprintf("%s/%s-%d", s.partsOf(id), digest, index)
-}
-
-// List returns one page of ids. A page may be empty and still not be the last.
-func (s Store) List(ctx context.Context, token string) (ids []string, next string, err error) {
-	names, next, err := s.page(ctx, s.heads(), token)
-	for _, name := range names {
-		ids = append(ids, path.Base(name))
+	earlier, err := s.loadParameters(ctx, id)
+	if earlier != nil {
+		return earlier, nil
 	}
-	return ids, next, err
+	// Another operation may have moved the record between the two looks.
+	if rec, again := s.LoadNew(ctx, id); again != nil || rec.place != nowhere {
+		return rec, again
+	}
+	return rec, err
 }
 
-// page doesn't decrypt, so a key that is out of reach hides no name.
-func (s Store) page(ctx context.Context, under, token string) (names []string, next string, err error) {
-	input := &ssm.GetParametersByPathInput{Path: &under, MaxResults: aws.Int32(batch)}
-	if token != "" {
-		input.NextToken = &token
+// LoadNew is Load for a resource that no earlier release has known.
+func (s Store) LoadNew(ctx context.Context, id string) (*Record, error) {
+	object, err := s.bucket.Get(ctx, s.key(id))
+	switch {
+	case err != nil:
+		return nil, s.inBucket(id).unreached(err)
+	case object == nil:
+		return &Record{}, nil
+	case len(object.Content) == 0:
+		return &Record{place: tombstone, etag: object.ETag}, nil
 	}
-	page, err := s.api.SSM().GetParametersByPath(ctx, input)
+	rec, err := decode(object.Content)
 	if err != nil {
-		return nil, "", err
+		return nil, s.inBucket(id).unreadable(err)
 	}
-	for _, parameter := range page.Parameters {
-		names = append(names, aws.ToString(parameter.Name))
-	}
-	return names, aws.ToString(page.NextToken), nil
+	rec.place, rec.etag = inBucket, object.ETag
+	return rec, nil
 }
 
-// existingParts lists every part of a resource, whichever record it belongs to.
-func (s Store) existingParts(ctx context.Context, id string) ([]string, error) {
-	var all []string
-	for token := ""; ; {
-		names, next, err := s.page(ctx, s.partsOf(id), token)
-		all = append(all, names...)
-		if token = next; err != nil || token == "" {
-			return all, err
+// Save writes the record. If that moves it to the bucket, it then deletes the parameters.
+func (s Store) Save(ctx context.Context, id string, rec *Record) error {
+	etag, err := s.bucket.Replace(ctx, s.key(id), rec.etag, encode(rec), rec.Key)
+	if err != nil {
+		return err
+	}
+	isMove := rec.place != inBucket
+	if rec.place, rec.etag = inBucket, etag; isMove {
+		_ = s.removeParameters(ctx, id, rec) // the bucket's record hides them, and Bury tries again
+	}
+	return nil
+}
+
+// UseKey has the record written under a KMS key, or with none under S3's own. It tries a key
+// before its first use, so that one which can't decrypt never locks a record away.
+func (s Store) UseKey(ctx context.Context, id string, rec *Record, keyID string) error {
+	if keyID != "" && keyID != rec.Key {
+		if err := s.bucket.TryKey(ctx, id, "key-check-"+rec.Owner.ID, keyID); failure.IsKeyRefusal(err) {
+			return s.keyRefused(keyID, err)
+		} else if err != nil {
+			return err
 		}
 	}
+	rec.Key = keyID
+	return nil
+}
+
+// Bury replaces the record, or the lack of one, by a tombstone. So no late writer can bring the resource back.
+func (s Store) Bury(ctx context.Context, id string, rec *Record) error {
+	if rec.IsBuried() {
+		return nil
+	}
+	if err := s.removeParameters(ctx, id, rec); err != nil {
+		return err
+	}
+	etag, err := s.bucket.Replace(ctx, s.key(id), rec.etag, nil, "")
+	if err == nil {
+		*rec = Record{place: tombstone, etag: etag}
+	}
+	return err
 }

@@ -3,28 +3,37 @@ package record
 import (
 	"strconv"
 
+	"github.com/example/commandrunner/internal/output"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
 
 // Declare takes the properties and settings of a create or an update.
 func (r *Record) Declare(properties spec.Properties, settings spec.Settings, parent string) {
+	if r.Created && !r.Declares(properties, settings) {
+		r.Before = new(r.Version)
+	}
 	r.Properties, r.Settings, r.Parent = properties, settings, parent
 	r.Hidden = r.Hidden && spec.Resolve(properties, settings).WaitMode == spec.NoWait
 }
 
-// Begin opens an attempt. One that another operation left open becomes unknown. One of the same
-// operation is dropped, since an operation takes a new token only if the old one started nothing.
+// Begin opens an attempt, unless it is open. One that another operation left open becomes unknown. One
+// of the same operation is dropped, since an operation takes a new token only if the old one started nothing.
 func (r *Record) Begin(attempt Attempt) {
+	if r.IsOpen(attempt.Token) {
+		return
+	}
 	if r.Open != nil && r.Open.Operation != attempt.Operation {
 		r.End(runner.Unknown, "")
 	}
-	r.Open = &attempt
+	if r.Open = &attempt; attempt.Script == spec.DeleteCommand {
+		r.DeleteToken = ""
+	}
 }
 
 // Detach leaves the open attempt to end by itself, as NoWait does. Its operation has succeeded.
 func (r *Record) Detach() {
-	r.Open.Detached, r.Created, r.Hidden = true, true, true
+	r.Open.Detached, r.Created, r.Hidden, r.Values = true, true, true, nil
 }
 
 // Accept ends the open attempt as applied, and makes its result the resource's.
@@ -33,36 +42,40 @@ func (r *Record) Accept(output string, exitCode int) {
 	r.End(runner.Applied, "")
 	r.Last.Accepted, r.Created = true, true
 	r.Output, r.ExitCode = output, strconv.Itoa(exitCode)
-	r.Inputs, r.Unaccepted = new(r.Properties.Inputs()), nil
+	r.Inputs, r.Withheld = new(r.Properties.Inputs()), nil
 }
 
 // Withhold ends the open attempt as applied, with an output that is fit for later commands, though its operation failed.
 func (r *Record) Withhold(output string) {
 	r.End(runner.Applied, "")
-	r.Unaccepted = &Unaccepted{Output: output}
+	r.Withheld = &output
 }
 
-// End ends the open attempt without a result. If it was applied, its output counts as refused.
+// End ends the open attempt without a result.
 func (r *Record) End(effect runner.Effect, cause string) {
 	attempt := *r.Open
 	r.Open, attempt.Effect = nil, effect
-	r.Reach = max(r.Reach, attempt.reach())
-	if attempt.Detached {
-		attempt.Cause = cause
+	if attempt.Script == spec.DeleteCommand {
+		r.Deleted = effect == runner.Applied
+		return
 	}
+	r.Reach = max(r.Reach, attempt.reach())
 	// CloudFormation rolls such a failure back to the record's properties, and that has nothing to run.
 	if !attempt.Detached && (effect == runner.NotStarted || effect == runner.Failed) {
 		return
 	}
-	r.Last, r.Inputs = &attempt, nil
-	if effect == runner.Applied {
-		r.Unaccepted = &Unaccepted{Refused: true}
+	if attempt.Detached {
+		attempt.Cause = cause
 	}
+	if attempt.Detached && effect == runner.Applied { // it won't run again, and Output is an older run's
+		r.ExitCode = ""
+	}
+	r.Last, r.Inputs = &attempt, nil
 }
 
 func (a Attempt) reach() Reach {
 	switch {
-	case a.Effect == runner.NotStarted:
+	case a.Effect == runner.NotStarted || a.Script == spec.DeleteCommand:
 		return Untouched
 	case a.Effect == runner.Failed:
 		return Tried
@@ -72,19 +85,20 @@ func (a Attempt) reach() Reach {
 	return Changed
 }
 
-// SucceedWithoutRun notes a create or an update that had no command to run.
+// SucceedWithoutRun notes a create or an update that had no command to run. It has reported the last run's cause.
 func (r *Record) SucceedWithoutRun() {
 	r.Created, r.Reach = true, max(r.Reach, Changed)
-	if r.InDoubt() { // nothing can make up for that run now
+	if r.inDoubt() { // nothing can make up for that run now
 		r.Last = nil
+	} else if r.Last != nil {
+		r.Last.Cause = ""
 	}
 }
 
-// GiveUpDelete makes the next delete run DeleteCommand anew, and reports whether that changed the record.
-func (r *Record) GiveUpDelete(id, token string) bool {
-	if r.Deleted || r.DeleteToken(id) != token {
-		return false
+// Query finds the Values, so that a READ evaluates nothing. If a query fails, the record must not be saved.
+func (r *Record) Query() (err error) {
+	if r.Values = nil; r.showsResult() && len(r.Properties.Queries) > 0 {
+		r.Values, err = output.Evaluate(r.Properties.Queries, r.Output)
 	}
-	r.FailedDeletes++
-	return true
+	return err
 }

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -35,8 +34,8 @@ func declared(p spec.Properties) transition {
 // begun opens an attempt, each of another operation.
 func begun(script spec.ScriptKind) transition {
 	return func(r *Record) {
-		r.Serial++
-		r.Begin(Attempt{Token: fmt.Sprint(r.Serial), Operation: fmt.Sprint(r.Serial), Script: script})
+		r.Owner.ID += "x"
+		r.Begin(Attempt{Token: r.Owner.ID, Operation: r.Owner.ID, Script: script})
 	}
 }
 
@@ -86,7 +85,7 @@ func TestWhatARecordAnswersAfterItsTransitions(t *testing.T) {
 
 		"an edit":                    {created, edited, answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one", Previous: "one"}},
 		"an update failed":           {then(updating, ended(runner.Failed)), base, answers{Found: true, Deletes: true, Script: again, Output: "one", Previous: "one"}},
-		"an update's output refused": {then(updating, ended(runner.Applied)), base, answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one"}},
+		"an update's output refused": {then(updating, ended(runner.Applied)), base, answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one", Previous: "one"}},
 		"an update was not recorded": {then(updating, withheld("two")), base, answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one", Previous: "two"}},
 		"an unknown update, then a failed one": {then(updating, begun(again), ended(runner.Failed)), base,
 			answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one", Previous: "one"}},
@@ -106,7 +105,11 @@ func TestWhatARecordAnswersAfterItsTransitions(t *testing.T) {
 
 		"NoWait succeeded": {then(creating, declared(noWait), detached, accepted("one")), noWait, answers{Found: true, Deletes: true, Script: again, Previous: "one"}},
 		"NoWait failed":    {then(creating, declared(noWait), detached, ended(runner.Failed)), noWait, answers{Found: true, Runs: true, Script: first}},
-		"NoWait refused":   {then(creating, declared(noWait), detached, ended(runner.Applied)), noWait, answers{Found: true, Deletes: true, Runs: true, Script: again}},
+		"NoWait refused":   {then(creating, declared(noWait), detached, ended(runner.Applied)), noWait, answers{Found: true, Deletes: true, Script: again}},
+		"NoWait refused, and is left": {then(updating, declared(noWait), detached, ended(runner.Applied), declared(base), ranNothing), base,
+			answers{Found: true, Deletes: true, Script: again, Previous: "one"}},
+		"DeleteCommand failed":    {then(created, begun(spec.DeleteCommand), ended(runner.Failed)), base, answers{Found: true, Deletes: true, Script: again, Output: "one", Previous: "one"}},
+		"DeleteCommand succeeded": {then(created, begun(spec.DeleteCommand), ended(runner.Applied)), base, answers{Found: true, Script: again, Output: "one", Previous: "one"}},
 		"NoWait is left": {then(creating, declared(noWait), detached, accepted("one"), declared(base)), base,
 			answers{Found: true, Deletes: true, Script: again, Output: "one", Previous: "one"}},
 	} {
@@ -120,12 +123,20 @@ func TestWhatARecordAnswersAfterItsTransitions(t *testing.T) {
 	}
 }
 
-func TestAnUpdateCommandThatWritesNothingKeepsTheLastOutputThatCouldBeTaken(t *testing.T) {
-	for want, unaccepted := range map[string]*Unaccepted{"withheld": {Output: "withheld"}, "accepted": {Refused: true}} {
-		rec := &Record{Output: "accepted", Unaccepted: unaccepted}
-		if got := rec.OutputAfter(spec.UpdateCommand, false, ""); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
+func TestAWithheldOutputNeverBecomesOutput(t *testing.T) {
+	rec := &Record{Version: Version{Output: "accepted"}, Withheld: new("withheld")}
+	if got := rec.OutputAfter(spec.UpdateCommand, false, ""); got != "accepted" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnUpdateKeepsTheVersionBeforeIt(t *testing.T) {
+	one, two, rec := spec.Properties{Command: new("one")}, spec.Properties{Command: new("two")}, &Record{}
+	for _, step := range []transition{declared(one), begun(spec.Command), accepted("1"), begun(spec.Command), declared(two), accepted("2"), declared(two)} {
+		step(rec)
+	}
+	if diff := cmp.Diff(&Version{Properties: one, Output: "1", ExitCode: "0"}, rec.Before); diff != "" {
+		t.Error(diff)
 	}
 }
 
@@ -133,7 +144,7 @@ func TestARelaunchLeavesNoDoubt(t *testing.T) {
 	rec := &Record{}
 	rec.Begin(Attempt{Token: "first", Operation: "same", Script: spec.Command})
 	rec.Begin(Attempt{Token: "second", Operation: "same", Script: spec.Command})
-	if rec.End(runner.NotStarted, ""); rec.InDoubt() || rec.Reach != Untouched {
+	if rec.End(runner.NotStarted, ""); rec.inDoubt() || rec.Reach != Untouched {
 		t.Errorf("%+v", rec)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 // version1 is the first release's record, which had flags in place of attempts.
 type version1 struct {
-	Serial     int             `json:"serial"`
+	earlier
 	Properties spec.Properties `json:"properties"`
 	Settings   spec.Settings   `json:"settings"`
 	Parent     string          `json:"parent"`
@@ -23,24 +23,22 @@ type version1 struct {
 	Unwaited bool   `json:"unwaited"` // the attributes are hidden
 	Failed   bool   `json:"failed"`   // the run named by Token failed after its operation had returned
 
-	FailedDeletes int  `json:"failedDeletes"`
-	Deleted       bool `json:"deleted"`
-	Original      bool `json:"original"`
+	Deleted  bool `json:"deleted"`
+	Original bool `json:"original"`
 }
 
 // version1Type is the instance type that the first release recorded where none was set.
 const version1Type = "t3.medium"
 
-func fromVersion1(document []byte) (*Record, error) {
+func fromVersion1(document []byte) (*Record, earlier, error) {
 	var old version1
 	if err := json.Unmarshal(document, &old); err != nil {
-		return nil, err
+		return nil, old.earlier, err
 	}
 	rec := &Record{
-		Serial: old.Serial, Properties: old.Properties, Settings: old.Settings, Parent: old.Parent,
-		Created: old.Created || old.Unwaited, Output: old.Output, ExitCode: old.ExitCode, Hidden: old.Unwaited,
-		Open: old.open(), Last: old.last(), Reach: old.reach(),
-		FailedDeletes: old.FailedDeletes, Deleted: old.Deleted, Original: old.Original,
+		Version: Version{Properties: old.Properties, Settings: old.Settings, Output: old.Output, ExitCode: old.ExitCode, Hidden: old.Unwaited},
+		Parent:  old.Parent, Created: old.Created || old.Unwaited, Open: old.open(), Last: old.last(), Reach: old.reach(),
+		Deleted: old.Deleted, Original: old.Original,
 	}
 	if rec.Last != nil && rec.Last.Accepted {
 		rec.Inputs = new(old.Properties.Inputs())
@@ -48,7 +46,7 @@ func fromVersion1(document []byte) (*Record, error) {
 	if declared := old.Properties.InstanceType; (declared == nil || *declared == "") && old.Settings.InstanceType == version1Type {
 		rec.Settings.InstanceType = ""
 	}
-	return rec, nil
+	return rec, old.earlier, nil
 }
 
 // tokenIsPending tells a create's run, or a detached one, from an update's, whose token was not recorded.

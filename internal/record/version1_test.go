@@ -13,9 +13,9 @@ import (
 )
 
 func TestAVersion1RecordOpensWhole(t *testing.T) {
-	want, open := full, *full.Open
-	open.Since = time.Time{}
-	want.Open, want.Inputs, want.Unaccepted = &open, nil, nil
+	want, attempt := full, *full.Open
+	attempt.Since = time.Time{}
+	want.Open, want.Inputs = &attempt, nil
 	want.Last = &Attempt{Token: "token", Action: spec.Update, Script: spec.Command, Detached: true, Effect: runner.Failed}
 	want.Settings.InstanceType = "" // it was the default
 	if diff := cmp.Diff(&want, sample(t, "v1.txt"), cmp.AllowUnexported(Record{})); diff != "" {
@@ -54,7 +54,7 @@ func TestEveryStateOfAVersion1RecordKeepsItsMeaning(t *testing.T) {
 		t.Fatalf("%d samples: %v", len(heads), err)
 	}
 	for flags, head := range heads {
-		rec, err := decode(head, nil)
+		rec, err := open(head)
 		if err != nil {
 			t.Fatalf("%s: %v", flags, err)
 		}

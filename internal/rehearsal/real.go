@@ -154,7 +154,7 @@ func (a *realAccount) leftovers() []string {
 	left := []string{}
 	for _, r := range a.Engine.Remaining() {
 		if isCommand(r) {
-			left = append(left, fmt.Sprintf("resource %s (%s), whose record is in Parameter Store under /commandrunner/", r.PhysicalID, r.Path()))
+			left = append(left, fmt.Sprintf("resource %s (%s), whose record is in the bucket", r.PhysicalID, r.Path()))
 		}
 	}
 	for _, c := range a.children {

@@ -14,7 +14,6 @@ import (
 type Checks struct {
 	Account      string
 	AllowedRoles []string // nil allows any
-	RecordName   string   // the parameter that the permissions will be used on
 	// Overdue says that a check which is still throttled or unavailable is now to be skipped.
 	Overdue bool
 }

@@ -154,7 +154,7 @@ func (e Explainer) WithLog(err *failure.Error) *failure.Error {
 	switch {
 	case e.Role == "":
 		return err.WithAdvice("Set Role to keep the full log in CloudWatch Logs.")
-	case e.notes.LogProblem != "":
+	case e.notes.LogProblem != "" && e.notes.LogProblem != job.LogLate:
 		return err
 	}
 	group, stream := e.Run.Spec.LogGroup, LogStream(e.Run.Origin.ID, e.Run.Action)

@@ -15,7 +15,7 @@ func (e Explainer) Handover(f job.Failure, consequence string) *failure.Error {
 	switch f.Cause {
 	case job.Denied:
 		return err.WithAdvice("The instance fetches from the bucket %s by a presigned URL, which acts as the execution role from inside your VPC. "+
-			"Allow that role s3:GetObject and s3:DeleteObject on the bucket in the policy of the VPC's S3 endpoint, "+
+			"Allow that role s3:GetObject, s3:DeleteObject and s3:ListBucket on the bucket in the policy of the VPC's S3 endpoint, "+
 			"and in any service control policy that names principals or networks.", e.Bucket)
 	case job.Expired:
 		return err.WithAdvice("Its URL lasts 15 minutes at most, and the instance got to it later. Check that the instance is not overloaded, and deploy again.")

@@ -26,6 +26,8 @@ func (e Explainer) lostLog(notes job.Notes) string {
 		cure = "the group's KMS key refused it. Allow " + e.Role + " kms:GenerateDataKey and kms:Decrypt on that key"
 	case job.LogNoCredentials:
 		cure = "the instance has no AWS credentials. Give it a role that may write the log"
+	case job.LogLate:
+		return fmt.Sprintf("CloudWatch Logs had not answered when the command ended. If the log doesn't arrive in %s, the subnet needs NAT or a VPC endpoint for logs.", e.Run.Spec.LogGroup)
 	case job.LogNoAnswer:
 		cure = "CloudWatch Logs did not answer. The subnet needs NAT or a VPC endpoint for logs"
 	default:

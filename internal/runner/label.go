@@ -13,11 +13,12 @@ type Label struct {
 	Action    spec.Action
 	StackID   string // the parent's; empty under Cloud Control, like LogicalID
 	LogicalID string
+	LogGroup  string // empty if the run has no log, or the name is too long
 }
 
 // Label returns the run's label.
 func (r Run) Label() Label {
-	return Label{ID: r.Origin.ID, Action: r.Action, StackID: plain(r.Origin.StackID), LogicalID: plain(r.Origin.LogicalID)}
+	return Label{ID: r.Origin.ID, Action: r.Action, StackID: plain(r.Origin.StackID), LogicalID: plain(r.Origin.LogicalID), LogGroup: plain(r.Job().LogGroup)}
 }
 
 // plain keeps to the characters of stack ids and logical ids, to which no template, tag or shell gives a meaning.
@@ -38,13 +39,13 @@ func (l Label) StackName() string {
 
 // String gives the label as words of the form key=value.
 func (l Label) String() string {
-	return fmt.Sprintf("action=%s resource=%s stack=%s id=%s", l.Action, l.LogicalID, l.StackID, l.ID)
+	return fmt.Sprintf("action=%s resource=%s stack=%s log=%s id=%s", l.Action, l.LogicalID, l.StackID, l.LogGroup, l.ID)
 }
 
 // ParseLabel finds a label in a text. The first release wrote none.
 func ParseLabel(text string) (Label, bool) {
 	var l Label
-	fields := map[string]*string{"action": (*string)(&l.Action), "resource": &l.LogicalID, "stack": &l.StackID, "id": &l.ID}
+	fields := map[string]*string{"action": (*string)(&l.Action), "resource": &l.LogicalID, "stack": &l.StackID, "log": &l.LogGroup, "id": &l.ID}
 	for word := range strings.FieldsSeq(text) {
 		if key, value, ok := strings.Cut(word, "="); ok && fields[key] != nil {
 			*fields[key] = value

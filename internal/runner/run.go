@@ -14,6 +14,10 @@ type Run struct {
 	Token string
 	// Since is when the run was decided on. It is zero for one that the first release recorded.
 	Since time.Time
+	// Offered says that its job is in the bucket unless its command has started.
+	Offered bool
+	// IsNew says that no invocation can have started it before this one.
+	IsNew bool
 	// Detached says that nobody waits for the run.
 	Detached bool
 
@@ -24,6 +28,12 @@ type Run struct {
 	Previous *string // the previous output; nil on create
 }
 
+// DeletePrefix starts the token of a run of DeleteCommand, which so can be told without the record.
+const DeletePrefix = "delete-"
+
+// IsDeleteToken reports whether a token names a run of DeleteCommand.
+func IsDeleteToken(token string) bool { return strings.HasPrefix(token, DeletePrefix) }
+
 // Origin is the resource that a job belongs to.
 type Origin struct {
 	ID, Account, Region string
@@ -33,8 +43,8 @@ type Origin struct {
 // NeverRuns reports whether no command runs, now or on delete, so that there is nothing to prepare for.
 func (r Run) NeverRuns() bool { return r.Token == "" && r.Spec.OnDelete.Text == "" }
 
-// Job is the run as the instance gets it. An instance without a role can't write a log.
-func (r Run) Job(hasRole bool) job.Job {
+// Job is the run as the instance gets it. A new instance without a role can't write a log. An existing one may have a role without a profile.
+func (r Run) Job() job.Job {
 	s := r.Spec
 	j := job.Job{
 		ID: r.Origin.ID, StackID: r.Origin.StackID, Action: string(r.Action), Account: r.Origin.Account, Region: r.Origin.Region,
@@ -42,7 +52,7 @@ func (r Run) Job(hasRole bool) job.Job {
 		Timeout: s.Timeout, Retries: s.Retries, SuccessCodes: s.SuccessCodes,
 		SecretOutputs: s.SecretOutputs, SecretsRequired: r.Script.Kind == spec.Command,
 	}
-	if hasRole {
+	if s.Role != "" || s.InstanceID != "" {
 		j.LogGroup, j.LogStream = s.LogGroup, LogStream(r.Origin.ID, r.Action)
 	}
 	return j

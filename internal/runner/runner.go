@@ -27,7 +27,7 @@ type Open func(api *awsapi.API, handover *bucket.Bucket, target Target, cursor [
 type Runner interface {
 	// Prepare finds what would go wrong, and decides where to run.
 	Prepare(context.Context, Run, Checks) error
-	// Start starts the job, once for each token. It returns ErrOccupied,
+	// Start starts the run, whose job is in the bucket, once for each token. It returns ErrOccupied,
 	// and follows the other run, if one that is in the way must be released first.
 	Start(context.Context, Run) error
 	// Observe returns how the run ended, or nil while it goes on. It returns ErrNotYet for one that must be started again.
@@ -48,8 +48,6 @@ type Runner interface {
 	// run that may still be going, if there is one. What can't be removed is named in the Hints.
 	Forget(context.Context, Run) (done bool, err error)
 
-	// NeedsRecord reports whether a run can be found again only through the resource's record.
-	NeedsRecord() bool
 	// PollDelay is how long to wait before asking again, for an operation that has been throttled for so long.
 	PollDelay(throttled time.Duration) time.Duration
 	// Hints returns the words and commands for messages.

@@ -49,7 +49,7 @@ func handOver(t *testing.T, ago time.Duration) job.Links {
 	b, j := open(t, past{by: ago}), job.Job{ID: t.Name(), Command: "echo ö"}
 	links, err := b.JobLinks(t.Context(), "token", j)
 	if err == nil {
-		err = b.PutJob(t.Context(), "token", j)
+		err = b.PutJob(t.Context(), "token", j, "")
 	}
 	if err != nil {
 		t.Fatal(err)

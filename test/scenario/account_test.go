@@ -51,7 +51,6 @@ func TestTagsAreMergedAndGoWhereAWSTakesThem(t *testing.T) {
 		"instance": {plus("empty", "", "odd", odd), machine.Tags},
 		"disk":     {plus("empty", "", "odd", odd), machine.DiskTags},
 		"group":    {plus("empty", "", "odd", odd), group.Tags},
-		"record":   {plus("empty", ""), w.Cloud.Parameter(records + id).Tags},
 	} {
 		if diff := cmp.Diff(c[0], users(c[1])); diff != "" {
 			t.Errorf("%s: %s", name, diff)
@@ -60,9 +59,6 @@ func TestTagsAreMergedAndGoWhereAWSTakesThem(t *testing.T) {
 
 	w.base.StackTags = map[string]string{"team": "new"}
 	w.succeeds(w.update(id, one, props{"Command": "say:x"}))
-	if diff := cmp.Diff(map[string]string{"owner": "config", "team": "new"}, w.Cloud.Parameter(records+id).Tags); diff != "" {
-		t.Error(diff)
-	}
 	w.hasRun("say:x")
 }
 
@@ -130,7 +126,7 @@ func TestTheInstanceIsAsDeclared(t *testing.T) {
 	if job := w.Cloud.Runs[0].Job; job.LogGroup != "mine" || job.LogStream != id+"/create" {
 		t.Errorf("%+v", job)
 	}
-	contains(t, w.Cloud.Parameter(records+id).KeyID, "records")
+	contains(t, w.bucket().Object(records+id).KeyID, "records")
 	if w.wait(time.Minute); len(w.Cloud.Leftovers()) != 1 {
 		t.Errorf("only the record should be left: %q", w.Cloud.Leftovers())
 	}

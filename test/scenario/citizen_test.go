@@ -65,7 +65,7 @@ func TestCloudControlThenImport(t *testing.T) {
 	w.succeeds(w.update(id, current, with(current, "Command", "say:two")))
 	w.outputIs(id, "two")
 	refusal := w.delete(id)
-	if w.fails(refusal, "NotStabilized", "aws ssm delete-parameter"); strings.Contains(refusal.Message, "retain") {
+	if w.fails(refusal, "NotStabilized", "aws s3 rm"); strings.Contains(refusal.Message, "retain") {
 		t.Errorf("there is no stack to retain it from: %s", refusal.Message)
 	}
 
@@ -101,12 +101,12 @@ func TestListPagesThroughEmptyPages(t *testing.T) {
 	if ids, _ := list(); len(ids) != 0 {
 		t.Error(ids)
 	}
-	want := []string{w.succeeds(w.create(props{"Command": "noise:16384"}))} // its parts are no resources
+	want := []string{w.succeeds(w.create(props{"Command": "noise:16384"}))}
 	for range 520 {
 		want = append(want, w.succeeds(w.create(props{"DeleteCommand": "remove"})))
 	}
 	slices.Sort(want)
-	if got, emptyPages := list(); !slices.Equal(got, want) || emptyPages < 10 {
+	if got, emptyPages := list(); !slices.Equal(got, want) || emptyPages == 0 {
 		t.Errorf("listed %d of %d, with %d empty pages", len(got), len(want), emptyPages)
 	}
 	request := w.request("LIST", nil, nil)

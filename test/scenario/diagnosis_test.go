@@ -49,16 +49,16 @@ func TestEveryFailureNamesItsCause(t *testing.T) {
 	}{
 		"can't terminate":        {nil, deny("ec2:TerminateInstances"), invalid, 0, []string{"ec2:TerminateInstances", cloud.ExecutionRole, "DisableTerminateInstancesCheck"}},
 		"can't, and throttled":   {nil, func(c *cloud.Cloud) { c.Deny, c.Faults.Throttle = []string{"ec2:TerminateInstances"}, true }, invalid, 0, []string{"ec2:TerminateInstances"}},
-		"can't record":           {nil, deny("ssm:PutParameter"), denied, 0, []string{"ssm:PutParameter", cloud.ExecutionRole}},
+		"can't record":           {nil, deny("s3:PutObject"), denied, 0, []string{"s3:PutObject", cloud.ExecutionRole}},
 		"can't diagnose":         {nil, deny("cloudformation:DescribeStackResources"), denied, 0, []string{"cloudformation:DescribeStackResources"}},
 		"can't diagnose or know": {props{"Command": "exit:1"}, deny("cloudformation:DescribeStackResources", "iam:Simulate*"), denied, 1, []string{"not allowed cloudformation:DescribeStackResources"}},
 		"can't see instances":    {nil, deny("ec2:DescribeInstances"), denied, 0, []string{"ec2:DescribeInstances"}},
-		"can't forget":           {nil, deny("ssm:DeleteParameter"), denied, 0, []string{"ssm:DeleteParameter"}},
-		"can't tear down":        {nil, deny("cloudformation:DeleteStack"), denied, 0, []string{"cloudformation:DeleteStack"}},
-		"can't create stacks":    {nil, deny("cloudformation:CreateStack"), denied, 0, []string{"not allowed cloudformation:CreateStack", cloud.ExecutionRole}},
-		"can't launch":           {nil, deny("ec2:RunInstances", "iam:SimulatePrincipalPolicy"), denied, 0, []string{"not allowed ec2:RunInstances", cloud.ExecutionRole}},
-		"can't pass the role":    {props{"Role": "role"}, deny("iam:PassRole"), denied, 0, []string{"not allowed iam:PassRole"}},
-		"can't use the key":      {props{"KeyId": "alias/k"}, func(c *cloud.Cloud) { c.AddKey("alias/k"); c.Deny = []string{"kms:Decrypt"} }, denied, 0, []string{"kms:Decrypt"}},
+
+		"can't tear down":     {nil, deny("cloudformation:DeleteStack"), denied, 0, []string{"cloudformation:DeleteStack"}},
+		"can't create stacks": {nil, deny("cloudformation:CreateStack"), denied, 0, []string{"not allowed cloudformation:CreateStack", cloud.ExecutionRole}},
+		"can't launch":        {nil, deny("ec2:RunInstances", "iam:SimulatePrincipalPolicy"), denied, 0, []string{"not allowed ec2:RunInstances", cloud.ExecutionRole}},
+		"can't pass the role": {props{"Role": "role"}, deny("iam:PassRole"), denied, 0, []string{"not allowed iam:PassRole"}},
+		"can't use the key":   {props{"KeyId": "alias/k"}, func(c *cloud.Cloud) { c.AddKey("alias/k"); c.Deny = []string{"kms:Decrypt"} }, invalid, 0, []string{"kms:Decrypt"}},
 
 		"no default VPC":              {nil, func(c *cloud.Cloud) { c.Faults.NoDefaultVPC = true }, invalid, 0, []string{"default VPC", "SubnetId"}},
 		"unknown subnet":              {props{"SubnetId": "subnet-0bad"}, nil, invalid, 0, []string{"SubnetId subnet-0bad does not exist"}},
@@ -163,7 +163,7 @@ func TestAScopedRoleIsJudgedOnItsOwnResources(t *testing.T) {
 	p := props{"Command": "say:x", "Tags": tags("team", "data")}
 	w := newWorldIn(t, cloud.Options{Scoped: true})
 	w.deletesCleanly(w.succeeds(w.create(p)))
-	for action, code := range map[string]string{"ec2:TerminateInstances": "InvalidRequest", "ec2:DescribeInstances": "AccessDenied", "ssm:PutParameter": "AccessDenied"} {
+	for action, code := range map[string]string{"ec2:TerminateInstances": "InvalidRequest", "ec2:DescribeInstances": "AccessDenied", "cloudformation:DeleteStack": "AccessDenied"} {
 		w.Cloud.Deny = []string{action}
 		w.fails(w.create(p), code, "is not allowed "+action+",")
 	}
@@ -185,9 +185,9 @@ func TestALaunchWithNoInstanceIsTriedAgain(t *testing.T) {
 		w.Cloud.CapacityFailures = 3
 		refusals := 0
 		w.Cloud.Hook = func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
-			if call.Action == putRecord && refusals < 3 { // so that the new token can't be recorded
+			if actionOf(call) == putRecord && w.Cloud.CapacityFailures < 3 && refusals < 9 { // so that the new token can't be recorded
 				refusals++
-				return nil, cloud.Error(http.StatusBadRequest, "InvalidParameter", "refused by the test")
+				return nil, cloud.Unavailable(call.Action)
 			}
 			return next()
 		}
@@ -212,19 +212,25 @@ func TestTroubleHasADeadline(t *testing.T) {
 	})
 	t.Run("after it, with a code that CloudFormation won't retry", func(t *testing.T) {
 		w := newWorld(t)
-		w.refuse("ssm:PutParameter", cloud.Unavailable("ssm:PutParameter"))
-		w.deletesCleanly(w.fails(w.create(props{"Command": "say:x"}), "GeneralServiceException", "ran, but could not be recorded"))
+		w.whenItRuns(func(*cloud.Run) { w.refuse(putRecord, cloud.Unavailable("s3:PutObject")) })
+		id := w.fails(w.create(props{"Command": "say:x"}), "GeneralServiceException", "ran, but could not be recorded")
+		w.Cloud.Hook = nil
+		w.deletesCleanly(id)
 		w.hasRun("say:x")
 	})
 	t.Run("even with a result too long to carry between callbacks", func(t *testing.T) {
 		w := newWorld(t)
-		w.refuse("ssm:PutParameter", cloud.Error(http.StatusBadRequest, "ParameterLimitExceeded", "too many"))
-		w.deletesCleanly(w.fails(w.create(props{"Command": "noise:3000"}), "ServiceLimitExceeded", "could not be recorded", "quota"))
+		w.whenItRuns(func(*cloud.Run) {
+			w.refuse(putRecord, cloud.Error(http.StatusForbidden, "AccessDenied", "Access Denied"))
+		})
+		id := w.fails(w.create(props{"Command": "noise:3000"}), "AccessDenied", "could not be recorded")
+		w.Cloud.Hook = nil
+		w.deletesCleanly(id)
 	})
 	t.Run("and a DeleteCommand that could not be recorded is not run again", func(t *testing.T) {
 		w := newWorld(t)
 		id := w.succeeds(w.create(props{"DeleteCommand": "remove"}))
-		w.refuse("ssm:PutParameter", cloud.Unavailable("ssm:PutParameter"))
+		w.whenItRuns(func(*cloud.Run) { w.refuse(putRecord, cloud.Unavailable("s3:PutObject")) })
 		w.fails(w.delete(id), "GeneralServiceException", "could not be recorded")
 		w.Cloud.Hook = nil
 		w.deletesCleanly(id)
@@ -233,10 +239,10 @@ func TestTroubleHasADeadline(t *testing.T) {
 	t.Run("and only a missing resource is NotFound", func(t *testing.T) {
 		w := newWorld(t)
 		id := w.succeeds(w.create(props{"Command": "say:x"}))
-		w.refuse("ssm:GetParameter", cloud.Throttled("ssm:GetParameter"))
+		w.refuse(getRecord, cloud.Throttled("s3:GetObject"))
 		w.fails(w.read(id), "Throttling")
-		w.Cloud.Hook, w.Cloud.Deny = nil, []string{"ssm:GetParameter"}
-		w.fails(w.read(id), "AccessDenied", "ssm:GetParameter")
+		w.Cloud.Hook, w.Cloud.Deny = nil, []string{"s3:GetObject"}
+		w.fails(w.read(id), "AccessDenied", "s3:GetObject")
 		w.fails(w.delete(id), "AccessDenied")
 	})
 }

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -41,7 +40,7 @@ func TestTheRollbackOfAnUpdateWhoseOutputIsRefusedRuns(t *testing.T) {
 		w.succeeds(w.update(id, with(old, "Command", command), old))
 		w.deletesCleanly(id)
 		w.hasRun("say:old", command, "say:old", readsPrevious)
-		w.previousOutputsAre("old", "", "old")
+		w.previousOutputsAre("old", "old", "old")
 	}
 }
 
@@ -69,7 +68,7 @@ func TestAnUpdateThatCouldNotBeRecordedStillHandsOnItsOutput(t *testing.T) {
 	w, old := newWorld(t), props{"Command": "say:old", "DeleteCommand": "remove"}
 	id := w.succeeds(w.create(old))
 	request := w.until(w.request("UPDATE", with(old, "Command", "say:new", "Id", id), old), w.ran(2))
-	w.refuse("ssm:PutParameter", cloud.Unavailable("ssm:PutParameter"))
+	w.refuse(putRecord, cloud.Unavailable("s3:PutObject"))
 	w.fails(w.drive(request), "GeneralServiceException", "could not be recorded")
 	w.Cloud.Hook = nil
 	w.outputIs(id, "old")
@@ -164,19 +163,4 @@ func TestStoredPropertiesAreNotJudgedAgain(t *testing.T) {
 	w.succeeds(w.update(id, with(stored, "Timeout", "9"), stored))
 	w.deletesCleanly(id)
 	w.hasRun("say:x", "remove")
-}
-
-func TestARecordThatCannotBeDecryptedLeavesNoStackAndNamesTheWayOut(t *testing.T) {
-	for code, err := range map[string]error{
-		"InvalidRequest": cloud.Error(http.StatusBadRequest, "InvalidKeyId", "arn:aws:kms:us-east-1:123456789012:key/k is disabled."),
-		"AccessDenied":   cloud.Error(http.StatusBadRequest, "AccessDeniedException", "User: x is not authorized to perform: kms:Decrypt"),
-	} {
-		w := newWorld(t)
-		id := w.succeeds(w.create(props{"Command": "say:x", "DeleteCommand": "remove", "WaitMode": "NoWait"}))
-		w.refuse("ssm:GetParameter", err)
-		w.fails(w.delete(id), code, "can't be decrypted", "aws ssm delete-parameter --name "+records+id)
-		if left := w.Cloud.Leftovers(); len(left) != 1 {
-			t.Errorf("the record alone should be left: %q", left)
-		}
-	}
 }

@@ -1,12 +1,17 @@
 package scenario
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
@@ -25,6 +30,13 @@ const (
 	hangs        fault = "hangs"
 	stale        fault = "stale"
 	overtaken    fault = "overtaken" // the call is slow, and the next operation starts meanwhile
+)
+
+// Faults of a write of the record.
+const (
+	conflict   fault = "answered with 409"
+	answerGone fault = "written, and its answer lost" // so that its repeat gets 412
+	landsLate  fault = "written long after the next operation has begun"
 )
 
 // Bad habits of Run Command, which hit a call of SendCommand.
@@ -46,6 +58,7 @@ const (
 
 var (
 	callFaults       = []fault{killedBefore, killedAfter, throttled, failed, failedAfter, refused, hangs, stale, overtaken}
+	writeFaults      = []fault{conflict, answerGone, landsLate}
 	commandFaults    = []fault{deliveredLate, deliveredTwice, deliveredAgain, unseen, neverDelivered, answerLost}
 	invocationFaults = []fault{repeated, cancelled, deletedByHand}
 )
@@ -63,6 +76,7 @@ type site struct {
 type faults struct {
 	calls, invocations map[int]fault
 	commands           map[int]fault // by the number of the call of SendCommand
+	writes             map[int]fault // by the number of the write of a record
 	at                 map[site]fault
 }
 
@@ -84,9 +98,12 @@ type ongoingFault struct {
 }
 
 func (p *player) hook(ctx context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
-	if p.saboteur != nil {
+	if p.sabotage != nil {
 		serve := next
-		next = func() (any, error) { return p.saboteur(ctx, call, serve) }
+		next = func() (any, error) { return p.sabotage(ctx, call, serve) }
+	}
+	if call.Resource == lateWriter {
+		return next()
 	}
 	index, _ := strconv.Atoi(call.Resource)
 	hit := p.faultOf(index, call)
@@ -114,6 +131,16 @@ func (p *player) hook(ctx context.Context, call *cloud.Call, next func() (any, e
 		return nil, call.Hang(ctx)
 	case stale:
 		call.Stale = 2 * time.Minute
+	case conflict:
+		return nil, cloud.Error(http.StatusConflict, "ConditionalRequestConflict", "A conflicting operation occurred.")
+	case answerGone:
+		_, _ = next()
+		return nil, cloud.Unavailable(call.Action)
+	case landsLate:
+		op.cancelled = true
+		op.interrupted.Set()
+		p.writeLater(*call.Input.(*s3.PutObjectInput))
+		return nil, call.Kill()
 	case overtaken:
 		if call.Handler != "READ" {
 			op.cancelled = true
@@ -121,15 +148,30 @@ func (p *player) hook(ctx context.Context, call *cloud.Call, next func() (any, e
 			_ = p.Clock.Sleep(ctx, 5*time.Second)
 		}
 	}
-	if latest := p.operations[len(p.operations)-1]; latest != op && call.Action == putRecord {
+	if in, isPut := call.Input.(*s3.PutObjectInput); isPut && op.cancelled {
+		p.lateJobs = append(p.lateJobs, "job "+*in.Key)
+	}
+	if latest := p.operations[len(p.operations)-1]; latest != op && actionOf(call) == putRecord {
 		latest.undercut = true
 	}
 	return next()
 }
 
+// writeLater makes a write after any wait of the provider's would be over.
+func (p *player) writeLater(in s3.PutObjectInput) {
+	content, _ := io.ReadAll(in.Body) // it is in memory
+	in.Body = bytes.NewReader(content)
+	p.Clock.Go(func() {
+		p.wait(pick(dice{rand.New(rand.NewPCG(p.seed, uint64(p.calls)))}, 2*time.Second, 30*time.Second, 2*time.Minute))
+		ctx, session := p.Cloud.Begin("DELETE", lateWriter, time.Minute)
+		defer session.End()
+		_, _ = s3.NewFromConfig(session.Config()).PutObject(ctx, &in) // it is meant to fail
+	})
+}
+
 const (
 	sendCommand = "ssm:SendCommand"
-	putRecord   = "ssm:PutParameter"
+	lateWriter  = "a late writer"
 )
 
 // asksOfAnInstance is how often the provider asks an existing instance for a result before it gives up.
@@ -160,17 +202,22 @@ func (p *player) faultOf(operation int, call *cloud.Call) fault {
 	if call.Action == sendCommand {
 		numbered = cmp.Or(numbered, p.faults.commands[len(p.Cloud.Commands)])
 	}
-	hit := p.reach(operation, call.Action, numbered)
+	action := actionOf(call)
+	if action == putRecord {
+		numbered = cmp.Or(numbered, p.faults.writes[p.writes])
+		p.writes++
+	}
+	hit := p.reach(operation, action, numbered)
 	p.calls++
 	earlier := p.ongoing[call.Session]
 	switch {
 	case hit == stale && earlier.fault == stale:
 		return "" // reading again is the defence, so an invocation gets one stale read
 	case hit != "":
-		p.ongoing[call.Session] = ongoingFault{hit, call.Action}
-		p.note(fmt.Sprintf("  %s: %s", call.Action, hit))
+		p.ongoing[call.Session] = ongoingFault{hit, action}
+		p.note(fmt.Sprintf("  %s: %s", action, hit))
 		return hit
-	case earlier.action != call.Action || call.Handler == "READ":
+	case earlier.action != action || call.Handler == "READ":
 		return ""
 	}
 	switch earlier.fault {

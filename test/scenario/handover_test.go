@@ -144,8 +144,8 @@ func TestARunThatRemovedItsClaimIsNotRunAgain(t *testing.T) {
 	})
 	w.Cloud.Faults.DeliverTwice = true
 	id := w.fails(w.create(with(onServer, "Command", "sleep:30")), "NotStabilized", "may have done all, part or none")
-	w.hasRun("sleep:30")
 	w.deletesCleanly(id)
+	w.hasRun("sleep:30", "remove")
 }
 
 func TestAnInstanceThatIsTerminatedUnderItsCommandIsCleanedUpAfter(t *testing.T) {

@@ -26,8 +26,8 @@ type history struct {
 	// noCapacity is how many launches EC2 refuses.
 	noCapacity int
 	faults     faults
-	// sabotage, if set, makes a hook that undoes one of the provider's safeguards from outside.
-	sabotage func() cloud.Hook
+	// sabotage, if set, undoes one of the provider's safeguards from outside.
+	sabotage cloud.Hook
 }
 
 // operation is one CREATE, UPDATE or DELETE in a history.
@@ -38,7 +38,7 @@ type operation struct {
 	response         engine.Response
 	cancelled        bool
 	refused          bool // one of its calls got an error that is no passing one
-	undercut         bool // an earlier operation wrote to Parameter Store after this one had begun
+	undercut         bool // an earlier operation wrote to the record after this one had begun
 	// interrupted is set when its invocation ends, or is overtaken.
 	interrupted *sim.Flag
 	// cause is the failed operation that this one rolls back.
@@ -49,18 +49,18 @@ type operation struct {
 type player struct {
 	history
 	*rehearsal.Rehearsal
-	operations         []*operation
-	calls, invocations int
-	reached            map[site]int // with no nth
-	fired              map[site]fault
-	ongoing            map[*cloud.Session]ongoingFault
-	answersLost        int
-	habit              fault // of the command that is being sent
-	saboteur           cloud.Hook
-	deletesFailed      int
-	meddled            bool // something outside the provider has removed the evidence of a run
-	broken             []string
-	trace              []string
+	operations                 []*operation
+	calls, writes, invocations int
+	reached                    map[site]int // with no nth
+	fired                      map[site]fault
+	ongoing                    map[*cloud.Session]ongoingFault
+	lateJobs                   []string
+	answersLost                int
+	habit                      fault // of the command that is being sent
+	deletesFailed              int
+	meddled                    bool // something outside the provider has removed the evidence of a run
+	broken                     []string
+	trace                      []string
 }
 
 // play returns the promises that the provider broke.
@@ -69,9 +69,6 @@ func (h history) play() *player {
 	p.Rehearsal = newSimulator(rehearsal.Options{Cloud: cloud.Options{Seed: h.seed, Vary: true, CapacityFailures: h.noCapacity, Hook: p.hook, OnCommand: p.onCommand, Script: p.script}})
 	defer p.Close()
 	addServer(p.Cloud)
-	if h.sabotage != nil {
-		p.saboteur = h.sabotage()
-	}
 
 	current := h.versions[0]
 	id := p.create(current)

@@ -9,6 +9,7 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
+	"github.com/example/commandrunner/internal/rehearsal/template"
 )
 
 // The simulated figures of existing instances: manual/performance.md has the method.
@@ -88,6 +89,28 @@ func benchmarkOnServer(b *testing.B, isFirst bool) {
 	}
 }
 
+// BenchmarkSimulatedDeleteOnAnExistingInstance times a whole stack's deletion, whose one DeleteCommand takes a second.
+func BenchmarkSimulatedDeleteOnAnExistingInstance(b *testing.B) {
+	parsed, err := template.Parse("one.yaml", []byte(`Resources: {R: {Type: "Example::CloudFormation::CommandRunner",
+  Properties: {InstanceId: `+serverID+`, Command: make, DeleteCommand: remove}}}`))
+	if err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		b.ReportMetric(mean(overSeeds(func(seed uint64) sample {
+			simulator := newSimulator(rehearsal.Options{Cloud: cloud.Options{Seed: seed, Vary: true}})
+			defer simulator.Close()
+			addServer(simulator.Cloud)
+			report, err := simulator.Run(b.Context(), rehearsal.Deployment{Template: parsed})
+			if err != nil || !report.OK() {
+				b.Errorf("seed %d: %+v %v", seed, report, err)
+				return sample{}
+			}
+			return sample{total: report.Steps[1].Seconds}
+		})).total, "sim-s")
+	}
+}
+
 func BenchmarkSimulatedChain(b *testing.B) {
 	chain := func(properties string) float64 {
 		return mean(timeStack(b, 10, func(i int) (string, string) {
@@ -106,6 +129,6 @@ func BenchmarkSimulatedChain(b *testing.B) {
 }
 
 func BenchmarkSimulatedCrowdOnExistingInstances(b *testing.B) {
-	const writesEach = 2
-	benchmarkCrowd(b, 200, writesEach, func(i int) (string, string) { return ", InstanceId: " + serverNumber(i), "" })
+	const n, sendsPerSecond = 200, 3.0
+	benchmarkCrowd(b, n, func(alone float64) float64 { return alone + (n-1)/sendsPerSecond }, func(i int) (string, string) { return ", InstanceId: " + serverNumber(i), "" })
 }

@@ -45,7 +45,7 @@ func TestAWholeLifeOnAnExistingInstance(t *testing.T) {
 		t.Errorf("%+v, with %d stacks", j, len(w.Cloud.Stacks))
 	}
 	first := w.Cloud.Commands[0]
-	if label, _ := runner.ParseLabel(first.Script); label != (runner.Label{ID: id, Action: "Create", StackID: parentID, LogicalID: "R"}) || !strings.HasSuffix(first.Comment, " Create R in parent") {
+	if label, _ := runner.ParseLabel(first.Script); label != (runner.Label{ID: id, Action: "Create", StackID: parentID, LogicalID: "R", LogGroup: "cloudformation-commandrunner-log-group"}) || !strings.HasSuffix(first.Comment, " Create R in parent") {
 		t.Errorf("%+v, %q", label, first.Comment)
 	}
 }
@@ -131,7 +131,7 @@ func TestADeleteAfterTheInstanceHasChanged(t *testing.T) {
 				if response := w.delete(id); response.Status != engine.Failed {
 					t.Fatalf("%+v", response)
 				} else {
-					contains(t, response.Message, name, "--retain-resources R", "aws ssm delete-parameter --name "+records+id)
+					contains(t, response.Message, name, "--retain-resources R", "aws s3 rm s3://"+bucketName+"/"+records+id)
 				}
 				server.Tags, server.AgentStopped = map[string]string{"commandrunner:allow": "true"}, false
 				server.Start()

@@ -2,21 +2,20 @@ package scenario
 
 import (
 	"context"
+	"encoding/json"
 	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
-	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
 
 var waitModes = []string{"Default", "NoWait", "FullWait"}
 
-// readsPrevious is a DeleteCommand that names the previous output, so that one which is too large for it is refused.
 const readsPrevious = "say:bye $COMMANDRUNNER_PREVIOUS_OUTPUT_FILE"
 
 // wholeLife is create, update, replace and delete.
@@ -25,7 +24,7 @@ func wholeLife(mode string) history {
 	return history{versions: []props{first, with(first, "UpdateCommand", "say:two"), with(first, "Command", "say:three", "ReplaceOn", []any{"b"})}}
 }
 
-// hardLife has no capacity at first, a record in parts, a failed update and a failed delete.
+// hardLife has no capacity at first, a long output, a failed update and a failed delete.
 func hardLife() history {
 	first := props{"Command": "noise:5000", "DeleteCommand": "say:bye"}
 	return history{noCapacity: 1, failedDeletes: 1, versions: []props{first, with(first, "Command", "exit:37")}}
@@ -33,6 +32,7 @@ func hardLife() history {
 
 func sweptLives() map[string]history {
 	cleaned := props{"Command": "say:one", "DeleteCommand": "say:bye"}
+	queried := with(cleaned, "Command", "say:ID=one", "UpdateCommand", "quiet", "Queries", map[string]any{"Value1": "ID"})
 	lives := map[string]history{
 		"hard":                 hardLife(),
 		"plain":                {versions: []props{{"Command": "say:one"}, {"Command": "say:one", "Timeout": "9"}}},
@@ -40,6 +40,7 @@ func sweptLives() map[string]history {
 		"delete after failure": {versions: []props{with(cleaned, "Command", "exit:37", "DeleteAfterFailure", "true")}},
 		"refused create":       {versions: []props{with(cleaned, "Command", "say:one binary")}},
 		"refused update":       {versions: []props{cleaned, with(cleaned, "UpdateCommand", "say:two huge")}},
+		"missed query":         {versions: []props{queried, with(queried, "UpdateCommand", "say:X=1")}},
 	}
 	for _, mode := range waitModes {
 		lives[mode] = wholeLife(mode)
@@ -62,12 +63,19 @@ func (h history) onServer() history {
 }
 
 // everySingleFault yields the history once for each fault at each call and at each invocation.
-func everySingleFault(h history, callFaults, invocationFaults []fault) iter.Seq[history] {
+func everySingleFault(h history, callFaults, writeFaults, invocationFaults []fault) iter.Seq[history] {
 	return func(yield func(history) bool) {
 		clean := h.play()
 		for i := range clean.calls {
 			for _, f := range callFaults {
 				if h.faults = (faults{calls: map[int]fault{i: f}}); !yield(h) {
+					return
+				}
+			}
+		}
+		for i := range clean.writes {
+			for _, f := range writeFaults {
+				if h.faults = (faults{writes: map[int]fault{i: f}}); !yield(h) {
 					return
 				}
 			}
@@ -97,7 +105,7 @@ func TestEveryFaultAtEveryStep(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			played := 0
-			for h := range everySingleFault(life, callFaults, invocationFaults) {
+			for h := range everySingleFault(life, callFaults, writeFaults, invocationFaults) {
 				if p := h.play(); len(p.broken) > 0 {
 					t.Fatal(p.report())
 				}
@@ -110,38 +118,37 @@ func TestEveryFaultAtEveryStep(t *testing.T) {
 
 // TestTheChecksBite takes a safeguard away from the provider, and wants the walk to notice.
 func TestTheChecksBite(t *testing.T) {
-	hideDeletedStacks := func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
-		if call.Action == "cloudformation:ListStacks" {
-			return &cloudformation.ListStacksOutput{}, nil
+	dropOpenAttempt := func(handler string) cloud.Hook {
+		return func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
+			if in, _ := call.Input.(*s3.PutObjectInput); actionOf(call) == putRecord && call.Handler == handler {
+				var fields map[string]any
+				_ = json.NewDecoder(in.Body).Decode(&fields) // a tombstone has none
+				delete(fields, "open")
+				in.Body = strings.NewReader(asJSON(fields))
+			}
+			return next()
+		}
+	}
+	dropCondition := func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
+		if in, isPut := call.Input.(*s3.PutObjectInput); isPut {
+			in.IfMatch, in.IfNoneMatch = nil, nil
 		}
 		return next()
 	}
-	// An operation's first write is the one that opens its attempt.
-	dropOpenAttempt := func(handler string) func() cloud.Hook {
-		return func() cloud.Hook {
-			written := map[string]bool{}
-			return func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
-				if call.Action == "ssm:PutParameter" && call.Handler == handler && !written[call.Resource] {
-					written[call.Resource] = true
-					return &ssm.PutParameterOutput{}, nil
-				}
-				return next()
-			}
-		}
-	}
 	for name, c := range map[string]struct {
-		sabotage func() cloud.Hook
-		fault    fault
-		breaks   string
+		sabotage          cloud.Hook
+		write, invocation []fault
+		breaks            string
 	}{
-		"no look at deleted stacks": {func() cloud.Hook { return hideDeletedStacks }, deletedByHand, "started its command 2 times"},
-		"no open attempt on update": {dropOpenAttempt("UPDATE"), cancelled, "not the last that took effect"},
-		"no open attempt on create": {dropOpenAttempt("CREATE"), cancelled, "never undid"},
+		"no sign of an earlier launch": {dropOpenAttempt("CREATE"), nil, []fault{deletedByHand}, "started its command 2 times"},
+		"no open attempt on update":    {dropOpenAttempt("UPDATE"), nil, []fault{cancelled}, "not the last that took effect"},
+		"no open attempt on create":    {dropOpenAttempt("CREATE"), nil, []fault{cancelled}, "never undid"},
+		"no condition on a write":      {dropCondition, []fault{landsLate}, nil, "no leaks"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			life := wholeLife("Default")
 			life.sabotage = c.sabotage
-			for h := range everySingleFault(life, nil, []fault{c.fault}) {
+			for h := range everySingleFault(life, nil, c.write, c.invocation) {
 				if slices.ContainsFunc(h.play().broken, func(broken string) bool { return strings.Contains(broken, c.breaks) }) {
 					return
 				}

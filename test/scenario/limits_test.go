@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 )
 
@@ -25,7 +24,7 @@ func onEachHost(t *testing.T, test func(w *world, host props)) {
 
 func TestLargeScriptsGetTheLargestOutput(t *testing.T) {
 	onEachHost(t, func(w *world, host props) {
-		padding := " " + noise(12000)
+		padding := " " + noise(150_000)
 		one := with(host, "Source", "s3://bucket/key", "Command", "noise:16384"+padding, "UpdateCommand", "noise:16383"+padding, "DeleteCommand", "remove"+padding)
 		id := w.succeeds(w.create(one))
 		w.outputIs(id, noise(16384))
@@ -34,35 +33,6 @@ func TestLargeScriptsGetTheLargestOutput(t *testing.T) {
 		w.hasRun("noise:16384"+padding, "noise:16383"+padding, "remove"+padding)
 		w.previousOutputsAre(noise(16384), noise(16383))
 	})
-}
-
-func TestTheLargestOutputIsRecordedInParts(t *testing.T) {
-	w, one := newWorld(t), props{"Command": "noise:16384", "DeleteCommand": "remove"}
-	id := w.succeeds(w.create(one))
-	w.outputIs(id, noise(16384))
-	parts := len(w.Cloud.Parameters())
-	w.succeeds(w.update(id, one, with(one, "Timeout", "5")))
-	if w.outputIs(id, noise(16384)); len(w.Cloud.Parameters()) != parts {
-		t.Errorf("%d parameters became %d", parts, len(w.Cloud.Parameters()))
-	}
-	w.deletesCleanly(id)
-}
-
-func TestARecordThatCannotBeReadIsNeverOverwritten(t *testing.T) {
-	for value, says := range map[string]string{
-		"v3 inline abcd":              "newer version",
-		"v1 inline abcd":              "damaged",
-		"v1 parts 0123456789abcdef 2": "parts is missing",
-	} {
-		w := newWorld(t)
-		w.Cloud.AddParameter(cloud.Parameter{Name: records + "abc", Value: value, KeyID: "alias/aws/ssm"})
-		for _, response := range []engine.Response{w.read("abc"), w.update("abc", props{"Command": "a"}, props{"Command": "b"}), w.delete("abc")} {
-			w.fails(response, "InternalFailure", says, records+"abc")
-		}
-		if got := w.Cloud.Parameter(records + "abc"); got == nil || got.Value != value {
-			t.Errorf("%q became %+v", value, got)
-		}
-	}
 }
 
 // FuzzCallbackContext wants an answer within the contract, whatever the context holds.
@@ -98,7 +68,7 @@ func TestAContextFromElsewhereIsRefused(t *testing.T) {
 	w := newWorld(t)
 	for context, says := range map[string]string{
 		`{"stackName":"the Java provider's"}`:               "can't be read",
-		`{"state":"{\"version\":3}"}`:                       "newer provider",
+		`{"state":"{\"version\":4}"}`:                       "newer provider",
 		`{"state":"{\"version\":1,\"id\":\"../x\"}"}`:       "Id",
 		`{"state":"` + strings.Repeat(" ", 64<<10+1) + `"}`: "65537 bytes",
 	} {

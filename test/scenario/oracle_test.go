@@ -59,12 +59,31 @@ func (p *player) isUpdateCommand(run *cloud.Run) bool {
 	return run.Job.Command == p.ownerOf(run).desired["UpdateCommand"]
 }
 
-// handedOn is the previous output that a later command should get from an applied run.
-func handedOn(run *cloud.Run) string {
-	if outputRefused(run) {
-		return ""
+// isQuiet is a run that wrote no output, and so leaves Output as it was.
+func isQuiet(run *cloud.Run) bool { return !run.Outcome.Result.Wrote }
+
+// missesQuery is an output in which the histories' one query finds nothing.
+func missesQuery(run *cloud.Run) bool { return !strings.HasPrefix(run.Outcome.Result.Output, "ID=") }
+
+// mayStand lists what Output may be while a run that wrote none is the last: no output of an operation that failed.
+func (p *player) mayStand(quiet *cloud.Run) []string {
+	right := []string{""}
+	for _, run := range p.deploysOf(quiet.Job.ID) {
+		if owner := p.ownerOf(run); run.Started.Before(quiet.Started) && acceptable(run) && owner.response.Status != engine.Failed {
+			if right = append(right, run.Outcome.Result.Output); !isQuiet(run) && owner.response.Status == engine.Success && !owner.detached() && owner.desired["Queries"] == nil {
+				right = right[len(right)-1:]
+			}
+		}
 	}
-	return run.Outcome.Result.Output
+	return right
+}
+
+// outputsAfter lists what a run that succeeded may leave as the output.
+func (p *player) outputsAfter(run *cloud.Run) []string {
+	if isQuiet(run) {
+		return p.mayStand(run)
+	}
+	return []string{run.Outcome.Result.Output}
 }
 
 // knowable reports whether the provider had the means to learn an applied run's result.
@@ -79,14 +98,14 @@ func (p *player) knowable(run *cloud.Run) bool {
 	return slices.ContainsFunc(run.Instance.Stack.Events, func(e cloud.StackEvent) bool { return e.LogicalID == "" && e.Status == "CREATE_COMPLETE" })
 }
 
-// rightPrevious lists the previous outputs that a run may be given: that of the last applied run, or of an earlier one where that can't be known.
+// rightPrevious lists the previous outputs that a run may be given: that of the last run whose output could be taken, or of an earlier one where that can't be known.
 func (p *player) rightPrevious(run *cloud.Run) []string {
 	var right []string
 	for _, earlier := range slices.Backward(p.deploysOf(run.Job.ID)) {
-		if !earlier.Started.Before(run.Started) || !applied(earlier) {
+		if !earlier.Started.Before(run.Started) || !acceptable(earlier) {
 			continue
 		}
-		if right = append(right, handedOn(earlier)); p.knowable(earlier) {
+		if right = append(right, p.outputsAfter(earlier)...); p.knowable(earlier) {
 			return right
 		}
 	}
@@ -128,6 +147,10 @@ func (op *operation) reportedFailure() bool { return op.failedWith("exited with 
 // reportedRefusal reports whether it failed for its command's output.
 func (op *operation) reportedRefusal() bool {
 	return op.failedWith("other than UTF-8", "That is too long")
+}
+
+func (op *operation) reportedMiss() bool {
+	return op.failedWith("found nothing in Output", "Queries can't read Output", "Queries has nothing to read")
 }
 
 func (op *operation) detached() bool { return op.desired["WaitMode"] == "NoWait" }

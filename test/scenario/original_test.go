@@ -3,6 +3,7 @@ package scenario
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -21,7 +22,14 @@ func originalWorld(t *testing.T) *world {
 	w := newWorld(t)
 	w.base.ResourceType = originalType
 	w.Cloud.AddParameter(cloud.Parameter{Name: originalID, Value: "old output", KeyID: "alias/aws/ssm"})
+	w.witness("", "", "CREATE_COMPLETE")
+	w.witness("R", originalID, "CREATE_COMPLETE")
 	return w
+}
+
+// witness gives the parent stack an event: its own, or that of a resource of the world's type.
+func (w *world) witness(logicalID, physicalID, status string) {
+	w.Cloud.Witness(parentID, "parent", cloud.StackEvent{LogicalID: logicalID, PhysicalID: physicalID, Type: w.base.ResourceType, Status: status})
 }
 
 func (w *world) deletesTheOriginal() {
@@ -71,11 +79,68 @@ func TestTheOriginalsResources(t *testing.T) {
 	t.Run("are SecureStrings", func(t *testing.T) {
 		w := originalWorld(t)
 		w.Cloud.AddParameter(cloud.Parameter{Name: "production", Value: "someone's"})
+		w.witness("Plain", "production", "CREATE_COMPLETE")
 		w.fails(w.read("production"), "NotFound")
 		if w.fails(w.delete("production"), "NotFound"); w.Cloud.Parameter("production") == nil {
 			t.Error("a parameter of someone else's was deleted")
 		}
 	})
+}
+
+func TestTheOriginalsResourceIsFoundWhereverItsStackHasIt(t *testing.T) {
+	for name, change := range map[string]func(*world){
+		"by a request that names no stack": func(w *world) { w.base.StackID = "" },
+		"after a hundred others": func(w *world) {
+			for i := range 150 {
+				w.witness(fmt.Sprint("A", i), fmt.Sprint("other", i), "CREATE_COMPLETE")
+			}
+			w.base.StackID = ""
+		},
+		"in the clean-up after its replacement": func(w *world) {
+			w.witness("R", "k3x9", "UPDATE_COMPLETE")
+			w.witness("", "", "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS")
+			w.witness("R", originalID, "DELETE_IN_PROGRESS")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := originalWorld(t)
+			change(w)
+			w.outputIs(originalID, "old output")
+			w.deletesTheOriginal()
+		})
+	}
+}
+
+func TestASecureStringThatNoStackHoldsIsNeverTouched(t *testing.T) {
+	const name = "dbpassword"
+	for how, change := range map[string]func(*world){
+		"through Cloud Control":     func(w *world) { w.base.StackID = "" },
+		"by an import's change set": func(*world) {},
+		"by an import":              func(w *world) { w.witness("Stolen", name, "IMPORT_IN_PROGRESS") },
+		"by an import that names no stack": func(w *world) {
+			w.witness("Stolen", name, "IMPORT_IN_PROGRESS")
+			w.base.StackID = ""
+		},
+		"as another type's resource": func(w *world) {
+			w.Cloud.Witness(parentID, "parent", cloud.StackEvent{LogicalID: "P", PhysicalID: name, Type: "AWS::SSM::Parameter", Status: "CREATE_COMPLETE"})
+			w.base.StackID = ""
+		},
+	} {
+		t.Run(how, func(t *testing.T) {
+			w := originalWorld(t)
+			w.Cloud.AddParameter(cloud.Parameter{Name: name, Value: "tulip", KeyID: "alias/aws/ssm"})
+			change(w)
+			w.Cloud.Hook = func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
+				if strings.HasPrefix(call.Action, "ssm:") && strings.Contains(asJSON(call.Input), `"`+name+`"`) {
+					t.Errorf("%s was called on it", call.Action)
+				}
+				return next()
+			}
+			w.fails(w.read(name), "NotFound")
+			w.fails(w.update(name, originalProps, originalProps), "NotFound")
+			w.fails(w.delete(name), "NotFound")
+		})
+	}
 }
 
 func TestNoIdReachesAForeignParameter(t *testing.T) {

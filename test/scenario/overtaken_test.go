@@ -26,23 +26,28 @@ func TestARepeatedInvocationLeavesTheRecordAlone(t *testing.T) {
 	}
 }
 
-// driveRepeating makes every invocation twice, and wants only one of the two to write.
+// driveRepeating makes every invocation twice, and wants only one of the two to write. The repeat of a first one is an operation of its own.
 func (w *world) driveRepeating(request engine.Request) engine.Response {
 	w.t.Helper()
-	versions := func() (sum int64) {
-		for _, parameter := range w.Cloud.Parameters() {
-			sum += parameter.Version
+	writes := 0
+	w.Cloud.Hook = func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
+		if actionOf(call) == putRecord {
+			writes++
 		}
-		return sum
+		return next()
 	}
 	for {
-		before := versions()
+		before := writes
 		response, err := w.Invoke(request)
-		between := versions()
-		if _, again := w.Invoke(request); err != nil || again != nil {
+		between := writes
+		repeat, again := w.Invoke(request)
+		if err != nil || again != nil {
 			w.t.Fatal(err, again)
 		}
-		if before < between && between < versions() && !strings.HasPrefix(response.Message, "Running") { // a run may end between the two
+		if request.CallbackContext == nil {
+			response = repeat
+		}
+		if request.CallbackContext != nil && before < between && between < writes && !strings.HasPrefix(response.Message, "Running") { // a run may end between the two
 			w.t.Errorf("the repeat of the %s invocation that said %q wrote the record again", request.Action, response.Message)
 		}
 		if response.Status != engine.InProgress {
@@ -53,45 +58,30 @@ func (w *world) driveRepeating(request engine.Request) engine.Response {
 	}
 }
 
-func TestADeleteGoesOnWhenAFailedCreateRemovesItsRecordLate(t *testing.T) {
-	w := newWorld(t)
-	w.until(w.request("CREATE", props{"Command": "exit:37", "DeleteCommand": "say:bye"}, nil), w.ran(1))
-	id := w.Cloud.Runs[0].Job.ID
-	request := w.request("DELETE", props{"Id": id}, nil)
-	response, err := w.Invoke(request)
-	if err != nil || !w.Cloud.RemoveParameter(records+id) {
-		t.Fatalf("the create left no record to remove: %v", err)
-	}
-	w.succeeds(w.drive(request.Callback(response)))
-	w.hasRun("exit:37")
-	if left := w.Cloud.Leftovers(); len(left) > 0 {
-		t.Errorf("left behind: %q", left)
-	}
-}
-
 func TestAnOvertakenUpdateDoesNotStopItsSuccessorsRun(t *testing.T) {
 	w := newWorld(t)
 	addServer(w.Cloud)
 	id := w.succeeds(w.create(onServer))
 	recorded := with(onServer, "Id", id)
-	rollback := w.request("UPDATE", recorded, with(recorded, "Command", "say:unfinished"))
-	waiting, err := w.Invoke(rollback)
+	earlier := w.request("UPDATE", with(recorded, "Command", "say:overtaken"), recorded)
+	waiting, err := w.Invoke(earlier)
 	if err != nil {
 		t.Fatal(err)
 	}
 	w.wait(30 * time.Second)
 	successor := w.until(w.request("UPDATE", with(recorded, "Command", "say:two sleep:60"), recorded), w.ran(2))
 
-	w.fails(w.drive(rollback.Callback(waiting)), "GeneralServiceException", "Another operation has changed")
+	w.fails(w.drive(earlier.Callback(waiting)), "GeneralServiceException", "Another operation has changed")
 	w.succeeds(w.drive(successor))
 	w.outputIs(id, "two")
+	w.hasRun("say:one", "say:two sleep:60")
 }
 
 func TestASlowUpdateLeavesItsSuccessorsRecord(t *testing.T) {
 	for name, c := range map[string]struct{ slowCall, output string }{
 		"it is slow to learn of the last run": {"cloudformation:DescribeStacks", "say:one"},
 		"its write is slow":                   {putRecord, "say:one"},
-		"its write is slow, and in parts":     {"ssm:GetParametersByPath", "noise:9000"},
+		"its read is slow":                    {getRecord, "say:one"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -100,7 +90,7 @@ func TestASlowUpdateLeavesItsSuccessorsRecord(t *testing.T) {
 			first["Id"] = id
 			w.wait(2 * time.Minute)
 			w.Cloud.Hook = func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
-				if call.Action == c.slowCall {
+				if actionOf(call) == c.slowCall {
 					w.Cloud.Hook = nil
 					if response, err := w.Drive(w.request("UPDATE", with(first, "Timeout", "9"), first)); err != nil || response.Status != engine.Success {
 						t.Errorf("the successor failed: %v %s", err, response.Message)

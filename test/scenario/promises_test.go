@@ -39,13 +39,15 @@ func (p *player) checkFailure(op *operation) {
 	}
 	switch {
 	case op.action == "DELETE" && op.response.ErrorCode == "NotFound":
-	case p.meddled && op.failedWith("Someone deleted", "Someone cancelled", "gave no result", "did not start on"):
+	case p.meddled && op.failedWith("Someone deleted", "was deleted before", "Someone cancelled", "gave no result", "did not start on"):
 	case op.refused && op.failedWith("refused by the test") && len(p.runsOf(op)) == 0:
 	case op.failedWith("exited with code 37") && slices.ContainsFunc(runs, plainlyFailed):
 	case op.failedWith("was terminated") && slices.ContainsFunc(runs, died):
 	case op.failedWith("Another operation has changed") && op.undercut && len(p.runsOf(op)) == 0:
 	case op.failedWith("is offline, so nothing was sent") && len(p.runsWhere(rebooted)) > 1 && len(p.runsOf(op)) == 0: // one reboot is waited out
 	case op.reportedRefusal() && slices.ContainsFunc(runs, outputRefused):
+	case op.reportedMiss() && op.cause == nil && slices.ContainsFunc(p.deploysOf(op.id), missesQuery):
+	case op.failedWith("Timeout must be") && op.desired["Timeout"] == "0" && len(runs) == 0:
 	default:
 		p.broke("honest: operation %s failed without that cause: %s", op.name, op.response.Message)
 	}
@@ -88,13 +90,14 @@ func (p *player) checkDeployed(op *operation, output string) {
 	before := p.lastSuccess(op)
 	// Nothing needs to run if the inputs are those of the last success, and nothing has happened since or gone wrong in it.
 	unchanged := before != nil && sameInputs(op.desired, before.desired) && (last == nil || p.ownerOf(last).index <= before.index) &&
-		!slices.ContainsFunc(p.runsOf(before), func(run *cloud.Run) bool { return !acceptable(run) })
-	upToDate := last != nil && acceptable(last) && sameInputs(op.desired, p.ownerOf(last).desired)
+		(op.cause != nil || !slices.ContainsFunc(p.runsOf(before), func(run *cloud.Run) bool { return !applied(run) }))
+	upToDate := last != nil && (acceptable(last) || applied(last) && p.ownerOf(last).detached()) && sameInputs(op.desired, p.ownerOf(last).desired)
 	switch {
 	case !upToDate && (ran || !unchanged):
 		p.broke("honest: operation %s succeeded, but its command is not the last that took effect", op.name)
 	case unchanged && last != nil && p.ownerOf(last).response.Status != engine.Success: // that result was never the resource's
-	case upToDate && output != last.Outcome.Result.Output && (output != "" || !op.detached()):
+	case upToDate && outputRefused(last) && output == "": // NoWait has no output to show
+	case upToDate && !slices.Contains(p.outputsAfter(last), output) && (output != "" || !op.detached()):
 		p.broke("exact: operation %s returned the output %.40q", op.name, output)
 	}
 }
@@ -105,12 +108,18 @@ func (p *player) checkNeeded(op *operation) {
 	if len(p.runsOf(op)) == 0 || op.action != "UPDATE" || before == nil || !p.undisturbed(op.id) || !sameInputs(op.desired, before.desired) {
 		return
 	}
-	// A run may be owed for one that was refused, that failed with nobody waiting, or that nobody waited for and that never started.
-	inDoubt := func(run *cloud.Run) bool { return outputRefused(run) || p.ownerOf(run).detached() && !applied(run) }
-	neverStarted := func(earlier *operation) bool {
-		return earlier.id == op.id && strings.Contains(earlier.response.Message, "is running") && len(p.runsOf(earlier)) == 0
+	// A run is owed for one that has done something since, unless its failure is known. Only
+	// an update that is no rollback owes one for a NoWait run that failed, or that never started.
+	isOwedFor := func(run *cloud.Run) bool {
+		if owner := p.ownerOf(run); owner.index > before.index {
+			return owner != op && !plainlyFailed(run)
+		}
+		return op.cause == nil && p.ownerOf(run).detached() && !applied(run)
 	}
-	if !slices.ContainsFunc(p.operations, neverStarted) && !slices.ContainsFunc(p.deploysOf(op.id), inDoubt) {
+	neverStarted := func(earlier *operation) bool {
+		return op.cause == nil && earlier.id == op.id && strings.Contains(earlier.response.Message, "is running") && len(p.runsOf(earlier)) == 0
+	}
+	if !slices.ContainsFunc(p.operations, neverStarted) && !slices.ContainsFunc(p.deploysOf(op.id), isOwedFor) {
 		p.broke("once: operation %s ran a command though nothing had changed", op.name)
 	}
 }
@@ -142,8 +151,14 @@ func (p *player) checkRun(run *cloud.Run) {
 	}
 }
 
+// leftovers leaves out a job that an invocation has stored after its operation was cancelled. Nothing links
+// to that. The invocation deletes it again, but if it dies first, only the bucket's own rule does.
+func (p *player) leftovers() []string {
+	return slices.DeleteFunc(p.Cloud.Leftovers(), func(left string) bool { return slices.Contains(p.lateJobs, left) && len(p.fired) > 1 })
+}
+
 func (p *player) checkDeleted(op *operation) {
-	for _, left := range p.Cloud.Leftovers() {
+	for _, left := range p.leftovers() {
 		if strings.Contains(left, op.id) {
 			p.broke("no leaks: operation %s left %s", op.name, left)
 		}
@@ -156,6 +171,8 @@ func (p *player) checkDeleted(op *operation) {
 		p.broke("no leaks: operation %s never undid a command that succeeded", op.name)
 	case !undone && afterFailure && len(deploys) > 0:
 		p.broke("no leaks: operation %s never undid a command that started", op.name)
+	case len(deletes) > 0 && len(deploys) == 0 && p.versions[0]["Command"] != nil && p.undisturbed(op.id):
+		p.broke("honest: operation %s ran DeleteCommand, though no command had started", op.name)
 	case len(deletes) > 0 && op.cause.reportedFailure() && !afterFailure:
 		p.broke("honest: operation %s ran DeleteCommand after a failed create", op.name)
 	case !p.meddled && slices.ContainsFunc(deletes[:max(len(deletes)-1, 0)], func(run *cloud.Run) bool { return !plainlyFailed(run) }):
@@ -165,7 +182,7 @@ func (p *player) checkDeleted(op *operation) {
 
 func (p *player) checkTheEnd() {
 	p.wait(5 * time.Minute) // for whatever an overtaken invocation may yet start
-	if left := p.Cloud.Leftovers(); len(left) > 0 {
+	if left := p.leftovers(); len(left) > 0 {
 		p.broke("no leaks: %q", left)
 	}
 	for _, op := range p.operations {

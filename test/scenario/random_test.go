@@ -20,28 +20,27 @@ func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
 func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
 
 // command mostly succeeds. Its first word says which it is, and the rest how it ends.
-func (d dice) command(name string, version props) string {
+func (d dice) command(name string) string {
 	if !d.oneIn(2) {
-		return "say:" + name
+		return "say:ID=" + name
 	}
-	ending := pick(d, "exit:37", "exit:37", "sleep:45", "noise:5000", "die", "binary", "huge", "noise:9000")
-	if ending == "noise:9000" && version["DeleteCommand"] == nil { // only a command that names it can refuse it
-		ending = "binary"
-	}
-	return "say:" + name + " " + ending
+	return "say:ID=" + name + " " + pick(d, "exit:37", "exit:37", "sleep:45", "noise:5000", "die", "binary", "huge", "say:OTHER="+name)
 }
 
 // edit returns the ith version of a resource, given the one before.
 func (d dice) edit(version props, i int) props {
 	version = with(version, "Timeout", fmt.Sprint(600+i))
+	if i > 0 && d.oneIn(12) {
+		version["Timeout"] = "0" // which is refused
+	}
 	if i == 0 && version["DeleteCommand"] != nil && d.oneIn(8) {
 		return version // a DeleteCommand alone
 	}
 	if version["Command"] == nil || d.oneIn(2) {
-		version["Command"] = d.command(fmt.Sprint("c", i), version)
+		version["Command"] = d.command(fmt.Sprint("c", i))
 	}
 	if d.oneIn(3) {
-		version["UpdateCommand"] = d.command(fmt.Sprint("u", i), version)
+		version["UpdateCommand"] = pick(d, d.command(fmt.Sprint("u", i)), d.command(fmt.Sprint("u", i)), fmt.Sprint("quiet:", i))
 	}
 	if d.oneIn(3) {
 		version["Triggers"] = []any{fmt.Sprint(i)}
@@ -64,7 +63,10 @@ func randomHistory(seed uint64) history {
 	if !d.oneIn(3) {
 		version["DeleteCommand"], version["DeleteAfterFailure"] = readsPrevious, fmt.Sprint(d.oneIn(3))
 	}
-	h := history{seed: seed, faults: faults{calls: map[int]fault{}, invocations: map[int]fault{}}}
+	if d.oneIn(3) {
+		version["Queries"] = map[string]any{"Value1": "ID"}
+	}
+	h := history{seed: seed, faults: faults{calls: map[int]fault{}, writes: map[int]fault{}, invocations: map[int]fault{}}}
 	for i := range 1 + d.IntN(4) {
 		version = d.edit(version, i)
 		h.versions = append(h.versions, version)
@@ -82,6 +84,9 @@ func randomHistory(seed uint64) history {
 		for range d.IntN(4) {
 			h.faults.commands[d.IntN(2*len(h.versions)+2)] = pick(d, commandFaults...)
 		}
+	}
+	for range d.IntN(3) {
+		h.faults.writes[d.IntN(3*(len(h.versions)+1))] = pick(d, writeFaults...)
 	}
 	// Faults come in bursts, since the hard cases are those in which one hits the recovery from another.
 	for range d.IntN(3) + d.IntN(2) {

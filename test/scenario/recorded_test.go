@@ -14,17 +14,6 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 )
 
-// Recorded in ssm/parameter_store.json.
-func TestARecordThatWasMovedToTheAdvancedTierIsStillWritten(t *testing.T) {
-	w := newWorld(t)
-	before := props{"Command": "say:one"}
-	id := w.succeeds(w.create(before))
-	w.Cloud.Parameter(records + id).Advanced = true
-	w.succeeds(w.update(id, before, props{"Command": "say:two"}))
-	w.outputIs(id, "two")
-	w.deletesCleanly(id)
-}
-
 // Recorded in ssm/parameter_store.json, ssm/selector_edges.json and ec2/images_controls.json.
 func TestEachMistakeInAnImageIdIsToldApart(t *testing.T) {
 	for imageID, says := range map[string]string{

@@ -6,7 +6,6 @@ import "testing"
 func TestCoincidences(t *testing.T) {
 	const (
 		invocation  = ""
-		getRecord   = "ssm:GetParameter"
 		createStack = "cloudformation:CreateStack"
 		lookAtStack = "cloudformation:DescribeStacks"
 	)
@@ -27,9 +26,9 @@ func TestCoincidences(t *testing.T) {
 			versions: []props{cleaned, with(cleaned, "Command", "say:two")},
 			faults:   at(map[site]fault{{1, putRecord, 1}: overtaken, {2, lookAtStack, 1}: refused}),
 		},
-		"a delete overtakes the only write of a NoWait create": {
+		"a delete overtakes the last write of a NoWait create": {
 			versions: []props{with(plain, "WaitMode", "NoWait")},
-			faults:   at(map[site]fault{{0, createStack, 1}: failed, {0, putRecord, 1}: overtaken}),
+			faults:   at(map[site]fault{{0, createStack, 1}: failed, {0, putRecord, 2}: overtaken}),
 		},
 		"a NoWait run's stack is deleted by hand, and the update after it fails": {
 			versions: []props{noWait, with(noWait, "Command", "exit:37")},
@@ -51,11 +50,11 @@ func TestCoincidences(t *testing.T) {
 		},
 		"the repeat of a whole create on an existing instance is overtaken by its delete": {
 			versions: []props{with(plain, "InstanceId", serverID)},
-			faults:   at(map[site]fault{{0, invocation, 2}: repeated, {0, putRecord, 3}: overtaken}),
+			faults:   at(map[site]fault{{0, invocation, 2}: repeated, {0, sendCommand, 2}: overtaken}),
 		},
 		"the repeat of a whole update on an existing instance reads the record after its rollback": {
 			versions: []props{with(cleaned, "InstanceId", serverID), with(cleaned, "InstanceId", serverID, "Command", "say:two")},
-			faults:   at(map[site]fault{{1, invocation, 2}: repeated, {1, getRecord, 5}: overtaken}),
+			faults:   at(map[site]fault{{1, invocation, 2}: repeated, {1, getRecord, 3}: overtaken}),
 		},
 		"a job is shown as timed out before it has arrived": {
 			versions: []props{with(cleaned, "InstanceId", serverID)},
@@ -68,7 +67,7 @@ func TestCoincidences(t *testing.T) {
 		"DeleteCommand never arrives, and its new token can't be recorded for a while": {
 			versions: []props{with(cleaned, "InstanceId", serverID)},
 			faults: at(map[site]fault{
-				{1, sendCommand, 1}: neverDelivered, {1, putRecord, 1}: refused, {1, putRecord, 2}: refused, {1, putRecord, 3}: refused,
+				{1, sendCommand, 1}: neverDelivered, {1, putRecord, 3}: failed, {1, putRecord, 6}: refused,
 			}),
 		},
 		"a NoWait run never arrives, and nor does the first DeleteCommand": {
@@ -86,7 +85,7 @@ func TestCoincidences(t *testing.T) {
 		},
 		"an update dies after CreateStack, and is cancelled": {
 			versions: []props{cleaned, with(cleaned, "Command", "say:two")},
-			faults:   at(map[site]fault{{1, createStack, 1}: killedAfter, {1, "cloudformation:ListStacks", 2}: overtaken}),
+			faults:   at(map[site]fault{{1, createStack, 1}: killedAfter, {1, "cloudformation:ListStacks", 1}: overtaken}),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

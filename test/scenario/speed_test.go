@@ -165,11 +165,10 @@ func timeStack(b *testing.B, n int, more extras) []sample {
 	})
 }
 
-// benchmarkCrowd compares a stack's time with the floor that Parameter Store's quota of writes sets.
-func benchmarkCrowd(b *testing.B, n, writesEach int, more extras) {
-	const writesPerSecond = 3
+// benchmarkCrowd compares a stack's time with the floor that AWS's quota on the calls which start and end runs sets.
+func benchmarkCrowd(b *testing.B, n int, floorOf func(alone float64) float64, more extras) {
 	for b.Loop() {
-		floor := mean(timeStack(b, 1, more)).total + float64((n-1)*writesEach)/writesPerSecond
+		floor := floorOf(mean(timeStack(b, 1, more)).total)
 		samples := timeStack(b, n, more)
 		b.ReportMetric(mean(samples).total, "sim-s")
 		b.ReportMetric(percentile(samples, 95, func(s sample) float64 { return s.total }), "p95-sim-s")
@@ -181,6 +180,8 @@ func benchmarkCrowd(b *testing.B, n, writesEach int, more extras) {
 
 func BenchmarkSimulatedCrowd(b *testing.B) {
 	for _, n := range []int{20, 200, 500} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) { benchmarkCrowd(b, n, 1, func(int) (string, string) { return "", "" }) })
+		// CloudFormation takes five creates or deletes a second. The last create comes a whole run before the end.
+		floorOf := func(alone float64) float64 { return max(alone+float64(n-1)/5, float64(2*n)/5) }
+		b.Run(fmt.Sprint(n), func(b *testing.B) { benchmarkCrowd(b, n, floorOf, func(int) (string, string) { return "", "" }) })
 	}
 }

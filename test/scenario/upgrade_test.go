@@ -231,11 +231,16 @@ func TestAnOperationInFlightOutlivesTheUpgrade(t *testing.T) {
 					// The first release ran a command again here. This one reads the result that the deleted stack still shows.
 					want = slices.Concat(want[:1], []frozenRun{{"Delete", "remove", new("one")}})
 				}
+				if strings.Contains(file, "update-is-refused-its-output") && len(r.runs) > 2 && *r.runs[2].Previous != "" {
+					// The second release gave the rollback an empty previous output. This one gives it Output.
+					want = slices.Clone(want)
+					want[2].Previous = want[1].Previous
+				}
 				if diff := cmp.Diff(want, r.runs); diff != "" {
 					t.Errorf("from %s\n%s", h.Context, diff)
 				}
 				if left := slices.DeleteFunc(r.Cloud.Leftovers(), func(left string) bool {
-					return (strings.HasPrefix(left, "parameter") || strings.HasPrefix(left, "result")) && life.Operations[len(life.Operations)-1].Status != "SUCCESS"
+					return (strings.Contains(left, "records/") || strings.HasPrefix(left, "result")) && life.Operations[len(life.Operations)-1].Status != "SUCCESS"
 				}); len(left) > 0 {
 					t.Errorf("left behind: %q", left)
 				}

@@ -14,7 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
 	"github.com/example/commandrunner/cmd/resource/inprocess"
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
@@ -29,7 +32,7 @@ func TestMain(m *testing.M) {
 }
 
 const (
-	records  = "/commandrunner/Example-CloudFormation-CommandRunner/records/"
+	records  = "records/Example-CloudFormation-CommandRunner/"
 	parentID = "arn:aws:cloudformation:us-east-1:123456789012:stack/parent/11111111-2222-3333-4444-555555555555"
 )
 
@@ -238,10 +241,23 @@ func (w *world) deletesCleanly(id string) {
 	}
 }
 
+// The calls on a record go by names of their own, apart from those on a job or an agent.
+const getRecord, putRecord = "get the record", "put the record"
+
+func actionOf(call *cloud.Call) string {
+	if in, isPut := call.Input.(*s3.PutObjectInput); isPut && strings.HasPrefix(*in.Key, bucket.RecordsPrefix) {
+		return putRecord
+	}
+	if in, isGet := call.Input.(*s3.GetObjectInput); isGet && strings.HasPrefix(*in.Key, bucket.RecordsPrefix) {
+		return getRecord
+	}
+	return call.Action
+}
+
 // refuse makes every call of an action fail, until the hook is replaced.
 func (w *world) refuse(action string, err error) {
 	w.Cloud.Hook = func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
-		if call.Action == action {
+		if actionOf(call) == action {
 			return nil, err
 		}
 		return next()

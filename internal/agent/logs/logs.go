@@ -29,6 +29,8 @@ const (
 	lastChance = 5 * time.Second
 	// refusedPause keeps a log cheap that fails every time.
 	refusedPause = 9 * time.Second
+
+	missingGroup = "ResourceNotFoundException"
 )
 
 // API is the part of the SDK's client that a Stream calls.
@@ -97,6 +99,9 @@ func (s *Stream) Wait(firstAnswer time.Duration) (problem string) {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if !isClosed(s.lost) && (s.problem == "" || s.problem == missingGroup) {
+		return job.LogLate
+	}
 	return cmp.Or(s.problem, job.LogNoAnswer)
 }
 
@@ -141,7 +146,7 @@ func problemOf(err error) string {
 func (s *Stream) open() bool {
 	stream := &cloudwatchlogs.CreateLogStreamInput{LogGroupName: &s.group, LogStreamName: &s.name}
 	err := call(s, s.api.CreateLogStream, stream)
-	if account.Is(err, "ResourceNotFoundException") && call(s, s.api.CreateLogGroup, &cloudwatchlogs.CreateLogGroupInput{LogGroupName: &s.group}) == nil {
+	if account.Is(err, missingGroup) && call(s, s.api.CreateLogGroup, &cloudwatchlogs.CreateLogGroupInput{LogGroupName: &s.group}) == nil {
 		err = call(s, s.api.CreateLogStream, stream)
 	}
 	return err == nil

@@ -6,13 +6,13 @@ PATH=$PATH:/usr/local/bin:/usr/bin:/bin
 get() {
 	if command -v curl >/dev/null; then
 		curl -q -gsS --connect-timeout 5 --speed-time 20 --speed-limit 999 "$1"
-	elif command -v wget >/dev/null; then
-		wget -nv --tries=1 --connect-timeout=5 --read-timeout=20 --content-on-error -O - "$1"
 	elif command -v python3 >/dev/null; then
 		python3 -Ic 'import sys, urllib.request as web
 try: answer = web.urlopen(sys.argv[1], timeout=20)
 except web.HTTPError as refusal: answer = refusal
 sys.stdout.buffer.write(answer.read())' "$1"
+	elif command -v wget >/dev/null; then # last, since BusyBox's lacks these options
+		wget -nv --tries=1 --connect-timeout=5 --read-timeout=20 --content-on-error -O - "$1"
 	else
 		echo "no curl, wget or python3" >&2
 	fi

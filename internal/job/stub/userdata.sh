@@ -6,11 +6,11 @@ find_agent && exec "$agent" agent boot "$0"
 put() {
 	if command -v curl; then
 		curl -q -gfsS --max-time 9 --retry 2 -X PUT -H Content-Type: --data-binary "$2" "$1"
-	elif command -v wget; then
-		wget -q --tries=3 --timeout=9 --method=PUT --header=Content-Type: --body-data="$2" -O - "$1"
-	else
+	elif command -v python3; then
 		python3 -Ic 'import sys, urllib.request as web
 web.urlopen(web.Request(sys.argv[1], sys.argv[2].encode(), {"Content-Type": ""}, method="PUT"), timeout=9)' "$@"
+	else
+		wget -q --tries=3 --timeout=9 --method=PUT --header=Content-Type: --body-data="$2" -O - "$1"
 	fi
 }
 

@@ -43,6 +43,8 @@ type Options struct {
 
 	// Untagged takes the provider's tag off the execution role.
 	Untagged bool
+	// DisabledKeys lists the KMS keys that S3 finds disabled.
+	DisabledKeys []string
 
 	Faults Faults
 	// CapacityFailures is the number of launches still to fail for lack of capacity.
@@ -90,6 +92,7 @@ type Cloud struct {
 	refusals     map[[2]string]int // by resource and action, for Faults.Throttle
 
 	stacks     map[string]*Stack // the latest of each name, and all by id
+	userStacks []*Stack
 	liveStacks int
 	launches   []Launch
 	instances  map[string]*Instance // those of servers too
@@ -137,7 +140,7 @@ func (c *Cloud) CallCount() (total int) {
 	return total
 }
 
-// Leftovers describes the stacks, instances, groups, parameters, jobs and scripted results that handlers made and that still exist.
+// Leftovers describes the stacks, instances, groups, parameters, jobs, records and scripted results that handlers made and that still exist.
 func (c *Cloud) Leftovers() []string {
 	left := []string{}
 	for _, s := range c.Stacks {
@@ -170,6 +173,11 @@ func (c *Cloud) Leftovers() []string {
 	for _, b := range c.Buckets() {
 		for _, object := range b.Objects(bucket.JobsPrefix) {
 			left = append(left, "job "+object.Key)
+		}
+		for _, object := range b.Objects(bucket.RecordsPrefix) {
+			if len(object.Content) > 0 || object.Tags[bucket.TombstoneTag] != "true" {
+				left = append(left, "record "+object.Key)
+			}
 		}
 	}
 	return left

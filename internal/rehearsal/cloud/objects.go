@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,7 @@ type Object struct {
 	Key, ETag string
 	Content   []byte
 	Tags      map[string]string
+	KeyID     string // of the KMS key that encrypts it, if one does
 	Written   time.Time
 }
 
@@ -70,10 +72,59 @@ func (c *Cloud) putObject(call *Call, in *s3.PutObjectInput) (*s3.PutObjectOutpu
 		return nil, err
 	}
 	b, err := call.bucketFor(call.Action, in.Bucket, in.ExpectedBucketOwner, *in.Key)
+	if err == nil {
+		err = b.checkWrite(call, in)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return &s3.PutObjectOutput{ETag: &b.Put(*in.Key, content).ETag}, nil
+	o := b.Put(*in.Key, content)
+	tags, _ := url.ParseQuery(aws.ToString(in.Tagging)) // what it can't read, it leaves out
+	for name := range tags {
+		o.Tags = map[string]string{name: tags.Get(name)}
+	}
+	if o.KeyID = aws.ToString(in.SSEKMSKeyId); o.KeyID != "" { // the ETag is then no digest
+		o.ETag = fmt.Sprintf(`"%016x"`, c.random.Uint64())
+	}
+	return &s3.PutObjectOutput{ETag: &o.ETag}, nil
+}
+
+// checkWrite applies a write's further permissions, its key and its condition.
+func (b *Bucket) checkWrite(call *Call, in *s3.PutObjectInput) error {
+	for action, isNeeded := range map[string]bool{"s3:PutObjectTagging": in.Tagging != nil, "s3:GetObject": in.IfMatch != nil} {
+		if err := call.need(action); isNeeded && err != nil {
+			return err
+		}
+	}
+	if err := call.useKeyInS3(aws.ToString(in.SSEKMSKeyId), "kms:GenerateDataKey"); err != nil {
+		return err
+	}
+	switch there := b.Object(*in.Key); {
+	case in.IfMatch != nil && there == nil:
+		return noSuchKey()
+	case in.IfMatch != nil && there.ETag != *in.IfMatch, in.IfNoneMatch != nil && there != nil:
+		return Error(http.StatusPreconditionFailed, "PreconditionFailed", "At least one of the pre-conditions you specified did not hold")
+	}
+	return nil
+}
+
+// useKeyInS3 passes KMS's refusals on as S3 does. The policy of Parameter Store's own key admits no other service.
+func (s *Session) useKeyInS3(key, action string) error {
+	switch c := s.cloud; {
+	case key == "":
+		return nil
+	case c.keyARN(key) == c.keyARN(defaultKey):
+		return accessDenied(fmt.Sprintf("User: %s is not authorized to perform: %s on this resource because no resource-based policy allows the %[2]s action", c.callerARN(), action))
+	case !c.named[c.keyARN(key)]:
+		return refuse("KMS.NotFoundException", "Invalid keyId '%s'", key)
+	case slices.Contains(c.DisabledKeys, key):
+		return refuse("KMS.DisabledException", "%s is disabled.", c.keyARN(key))
+	}
+	return s.needIn("s3", action)
+}
+
+func noSuchKey() error {
+	return response(http.StatusNotFound, &types.NoSuchKey{Message: new("The specified key does not exist.")})
 }
 
 func (c *Cloud) getObject(call *Call, in *s3.GetObjectInput) (*s3.GetObjectOutput, error) {
@@ -91,12 +142,12 @@ func (s *Session) read(name, expectedOwner *string, key string) (*Object, error)
 		return nil, err
 	}
 	if o := b.Object(key); o != nil {
-		return o, nil
+		return o, s.useKeyInS3(o.KeyID, "kms:Decrypt")
 	}
 	if err := s.need("s3:ListBucket"); err != nil {
 		return nil, err
 	}
-	return nil, response(http.StatusNotFound, &types.NoSuchKey{Message: new("The specified key does not exist.")})
+	return nil, noSuchKey()
 }
 
 func (c *Cloud) deleteObject(call *Call, in *s3.DeleteObjectInput) (*s3.DeleteObjectOutput, error) {
@@ -119,6 +170,9 @@ func (c *Cloud) listObjects(call *Call, in *s3.ListObjectsV2Input) (*s3.ListObje
 	}
 	out := &s3.ListObjectsV2Output{IsTruncated: new(false)}
 	for _, o := range b.Objects(aws.ToString(in.Prefix)) {
+		if o.Key <= aws.ToString(in.StartAfter) {
+			continue
+		}
 		if len(out.Contents) == perPage {
 			out.IsTruncated = new(true)
 			break

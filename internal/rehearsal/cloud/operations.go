@@ -36,8 +36,8 @@ func init() {
 	implement("s3:GetBucketPolicy", unlimited, (*Cloud).getBucketPolicy, inBucket)
 	implement("s3:PutBucketPolicy", unlimited, (*Cloud).putBucketPolicy, inBucket+"Policy")
 	implement("s3:PutLifecycleConfiguration", unlimited, (*Cloud).putLifecycle, inBucket+"LifecycleConfiguration")
-	implement("s3:ListBucket", unlimited, (*Cloud).listObjects, inBucket+"Prefix")
-	implement("s3:PutObject", unlimited, (*Cloud).putObject, inBucket+"Key Body ServerSideEncryption")
+	implement("s3:ListBucket", unlimited, (*Cloud).listObjects, inBucket+"Prefix StartAfter")
+	implement("s3:PutObject", unlimited, (*Cloud).putObject, inBucket+"Key Body ServerSideEncryption SSEKMSKeyId IfMatch IfNoneMatch Tagging")
 	implement("s3:GetObject", unlimited, (*Cloud).getObject, inBucket+"Key")
 	implement("s3:DeleteObject", unlimited, (*Cloud).deleteObject, inBucket+"Key")
 
@@ -69,6 +69,8 @@ func init() {
 	implement("cloudformation:CreateStack", stackWrites, (*Cloud).createStack, "StackName TemplateBody Parameters OnFailure Tags NotificationARNs ClientRequestToken DisableValidation")
 	implement("cloudformation:DeleteStack", stackWrites, (*Cloud).deleteStack, "StackName RetainResources")
 	implement("cloudformation:DescribeStacks", stackReads, (*Cloud).describeStacks, "StackName")
-	implement("cloudformation:DescribeStackResources", stackReads, (*Cloud).describeStackResources, "StackName")
+	implement("cloudformation:DescribeStackResources", stackReads, (*Cloud).describeStackResources, "StackName PhysicalResourceId")
+	implement("cloudformation:ListStackResources", stackReads, (*Cloud).listStackResources, "StackName NextToken")
+	implement("cloudformation:DescribeStackEvents", stackReads, (*Cloud).describeStackEvents, "StackName NextToken")
 	implement("cloudformation:ListStacks", stackReads, (*Cloud).listStacks, "StackStatusFilter NextToken")
 }

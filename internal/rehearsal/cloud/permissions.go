@@ -28,13 +28,15 @@ func (c *Cloud) callerARN() string {
 }
 
 // need refuses, in the manner of the first action's service, unless the session may take all the actions.
-func (s *Session) need(actions ...string) error {
+func (s *Session) need(actions ...string) error { return s.needIn(serviceOf(actions[0]), actions...) }
+
+func (s *Session) needIn(service string, actions ...string) error {
 	i := slices.IndexFunc(actions, func(action string) bool { return !s.cloud.allows(s.Handler, action) })
 	if i < 0 {
 		return nil
 	}
 	message := fmt.Sprintf("User: %s is not authorized to perform: %s on resource: * because no identity-based policy allows the %[2]s action", s.cloud.callerARN(), actions[i])
-	switch serviceOf(actions[0]) {
+	switch service {
 	case "ec2":
 		return Error(http.StatusForbidden, "UnauthorizedOperation",
 			"You are not authorized to perform this operation. "+message+". Encoded authorization failure message: "+strings.Repeat("c2VjcmV0", 88))

@@ -66,23 +66,25 @@ func (c *Cloud) presigned(method, address string) ([]byte, error) {
 	return object.Content, nil
 }
 
-// download is how a scripted instance fetches the agent or its job. kind is that of its failure.
-func (c *Cloud) download(ctx context.Context, kind job.Kind, links job.Links, what job.Download, takes time.Duration) ([]byte, *job.Failure) {
-	failed := func(cause job.Cause, words string) *job.Failure {
-		return &job.Failure{Kind: kind, Cause: cause, Tail: job.HostOf(what.URL) + ": " + words}
-	}
+// follow is how a scripted instance uses a link. kind is that of its failure.
+func (c *Cloud) follow(ctx context.Context, kind job.Kind, method, link, session string, takes time.Duration) ([]byte, *job.Failure) {
 	if err := c.Clock.Sleep(ctx, c.vary(takes)); err != nil {
-		return nil, failed(job.Unreachable, err.Error())
+		return nil, &job.Failure{Kind: kind, Cause: job.Unreachable, Tail: job.HostOf(link) + ": " + err.Error()}
 	}
-	content, refused := c.Presigned(http.MethodGet, what.URL+links.Session)
-	switch {
-	case refused != nil:
+	content, refused := c.Presigned(method, link+session)
+	if refused != nil {
 		refusal := &job.Refusal{Status: refused.Status, Code: refused.Code, Message: refused.Message}
-		return nil, failed(refusal.Cause(), refusal.Error())
-	case job.Digest(content) != what.SHA256:
-		return nil, failed(job.Damaged, "its SHA-256 is not "+what.SHA256)
+		return nil, &job.Failure{Kind: kind, Cause: refusal.Cause(), Tail: job.HostOf(link) + ": " + refusal.Error()}
 	}
 	return content, nil
+}
+
+func (c *Cloud) download(ctx context.Context, kind job.Kind, links job.Links, what job.Download, takes time.Duration) ([]byte, *job.Failure) {
+	content, failure := c.follow(ctx, kind, http.MethodGet, what.URL, links.Session, takes)
+	if failure == nil && job.Digest(content) != what.SHA256 {
+		return nil, &job.Failure{Kind: kind, Cause: job.Damaged, Tail: job.HostOf(what.URL) + ": its SHA-256 is not " + what.SHA256}
+	}
+	return content, failure
 }
 
 // InstallAgent does what the stub does, in simulated time. An instance that has the agent already takes none.
@@ -107,10 +109,9 @@ func (c *Cloud) fetchJob(ctx context.Context, links job.Links) (job.Job, *job.Fa
 	return j, failure
 }
 
-func (c *Cloud) deleteJob(ctx context.Context, links job.Links) {
-	if c.Clock.Sleep(ctx, c.vary(callTime)) == nil {
-		_, _ = c.Presigned(http.MethodDelete, links.DeleteJob+links.Session) // as for the agent, a refusal changes nothing
-	}
+func (c *Cloud) deleteJob(ctx context.Context, links job.Links) *job.Failure {
+	_, failure := c.follow(ctx, job.JobUnavailable, http.MethodDelete, links.DeleteJob, links.Session, callTime)
+	return failure
 }
 
 // PeekJob returns the job that the links lead to, or the zero Job if it can't be had.

@@ -69,15 +69,14 @@ func (i *Instance) Play(ctx context.Context) {
 		return
 	}
 	j, failure := c.fetchJob(ctx, data.Links)
+	if failure == nil {
+		failure = c.deleteJob(ctx, data.Links)
+	}
 	if failure != nil {
 		i.giveUp(data, failure)
 		return
 	}
-	if !i.Signal(data.StartedURL, job.Started().Body()) {
-		return
-	}
-	c.deleteJob(ctx, data.Links)
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || !i.Signal(data.StartedURL, job.Started().Body()) {
 		return
 	}
 	run := i.StartRun(j)

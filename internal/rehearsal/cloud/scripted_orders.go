@@ -127,7 +127,7 @@ func (o *scriptedOrder) DropResult(resource string) error {
 
 func (o *scriptedOrder) Fetch(job.Order) (job.Job, *job.Failure) { return o.fetch(o.ctx) }
 
-func (o *scriptedOrder) DeleteJob(order job.Order) { o.Server.cloud.deleteJob(o.ctx, order.Links) }
+func (o *scriptedOrder) DeleteJob(order job.Order) { _ = o.Server.cloud.deleteJob(o.ctx, order.Links) }
 
 func (o *scriptedOrder) TakeTurn(limit time.Duration) (func(), error) {
 	return o.turn.release, o.take(o.turn, limit)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -80,21 +81,46 @@ func (c *Cloud) describeStacks(call *Call, in *cfn.DescribeStacksInput) (*cfn.De
 	return &cfn.DescribeStacksOutput{Stacks: []types.Stack{described}}, nil
 }
 
+// latest gives each resource's last event, by name.
+func (h history) latest() (events []StackEvent) {
+	latest := map[string]StackEvent{}
+	for _, event := range h {
+		if now, has := latest[event.LogicalID]; !has || !event.isCleanUpOfAnother(now) {
+			latest[event.LogicalID] = event
+		}
+	}
+	delete(latest, "")
+	for _, name := range slices.Sorted(maps.Keys(latest)) {
+		events = append(events, latest[name])
+	}
+	return events
+}
+
+// isCleanUpOfAnother is true of the deletion of a resource that has been replaced by the one that the stack has now.
+func (e StackEvent) isCleanUpOfAnother(now StackEvent) bool {
+	return strings.HasPrefix(e.Status, "DELETE_") && strings.HasPrefix(now.Status, "UPDATE_") && e.PhysicalID != now.PhysicalID
+}
+
 func (c *Cloud) describeStackResources(call *Call, in *cfn.DescribeStackResourcesInput) (*cfn.DescribeStackResourcesOutput, error) {
-	s, h, err := c.findStack(call, in.StackName)
+	name := in.StackName
+	if id := aws.ToString(in.PhysicalResourceId); id != "" {
+		i := slices.IndexFunc(c.userStacks, func(s *Stack) bool {
+			return slices.ContainsFunc(history(s.Events).latest(), func(e StackEvent) bool { return e.PhysicalID == id })
+		})
+		if i < 0 {
+			return nil, invalid("Stack for %s does not exist", id)
+		}
+		name = &c.userStacks[i].ID
+	}
+	s, h, err := c.findStack(call, name)
 	if err != nil {
 		return nil, err
 	}
-	latest := map[string]StackEvent{}
-	for _, event := range h {
-		latest[event.LogicalID] = event
-	}
-	delete(latest, "")
 	out := &cfn.DescribeStackResourcesOutput{}
-	for _, name := range slices.Sorted(maps.Keys(latest)) {
-		event := latest[name]
+	first, _, _ := pageOf(h.latest(), nil) // the rest can't be had this way
+	for _, event := range first {
 		out.StackResources = append(out.StackResources, types.StackResource{
-			StackName: new(s.Name), StackId: new(s.ID), LogicalResourceId: &name, PhysicalResourceId: optional(event.PhysicalID), ResourceType: &event.Type,
+			StackName: new(s.Name), StackId: new(s.ID), LogicalResourceId: &event.LogicalID, PhysicalResourceId: optional(event.PhysicalID), ResourceType: &event.Type,
 			ResourceStatus: types.ResourceStatus(event.Status), ResourceStatusReason: optional(event.Reason), Timestamp: &event.At,
 		})
 	}

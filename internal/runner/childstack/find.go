@@ -144,6 +144,12 @@ func (r *Runner) outcomeOfDeleted(ctx context.Context, run runner.Run) (*runner.
 		outcome.Effect = runner.NotStarted
 	case err != nil && !failure.IsMissingStack(err) && !failure.IsDenied(err):
 		return nil, err
+	case run.Offered && !found.exists(): // the agent starts nothing until it has deleted its job
+		isThere, err := r.bucket.HasJob(ctx, run.Origin.ID, run.Token)
+		if isThere {
+			outcome.Effect = runner.NotStarted
+		}
+		return outcome, err
 	}
 	return outcome, nil
 }

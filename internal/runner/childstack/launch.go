@@ -18,16 +18,13 @@ func (r *Runner) Start(ctx context.Context, run runner.Run) error {
 		return failure.New(failure.InternalFailure, "The callback context doesn't say where to launch.").WithAdvice("Deploy again.")
 	}
 	// The stack's name stops a second launch only while the first stack exists.
-	var deleted string
-	err := r.api.Clock.Together(
-		func() (err error) { deleted, _, err = r.findDeleted(ctx, run); return err },
-		func() error { return r.bucket.PutJob(ctx, run.Token, jobOf(run)) },
-	)
-	if err != nil || deleted != "" {
-		r.followNew(deleted, run.Token)
-		return err
+	if !run.IsNew {
+		if deleted, _, err := r.findDeleted(ctx, run); err != nil || deleted != "" {
+			r.followNew(deleted, run.Token)
+			return err
+		}
 	}
-	links, err := r.bucket.JobLinks(ctx, run.Token, jobOf(run))
+	links, err := r.bucket.JobLinks(ctx, run.Token, run.Job())
 	if err != nil {
 		return err
 	}

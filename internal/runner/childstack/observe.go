@@ -53,7 +53,7 @@ func (r *Runner) Observe(ctx context.Context, run runner.Run) (*runner.Outcome, 
 		}
 		return d.deleted(), nil
 	}
-	if elapsed > jobOf(run).ResultTimeout()+overdueBy {
+	if elapsed > run.Job().ResultTimeout()+overdueBy {
 		return d.meddled(found), nil
 	}
 	return d.checkHealth(ctx)

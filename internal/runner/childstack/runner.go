@@ -14,8 +14,8 @@ import (
 
 const (
 	// firstPoll comes before the quickest instance could be done, not when a usual one is.
-	firstPoll = 12 * time.Second
-	minPoll   = 3 * time.Second
+	firstPoll = 18 * time.Second
+	minPoll   = 2 * time.Second
 	// Long throttling means that many resources share the quota. An early poll then only
 	// takes it from calls that make progress, so the first one comes later, up to this.
 	crowdedFirstPoll = 40 * time.Second
@@ -66,9 +66,6 @@ func (r *Runner) Cursor() []byte {
 	saved, _ := json.Marshal(r.cursor) // strings, numbers and times always encode
 	return saved
 }
-
-// NeedsRecord implements runner.Runner. The stack's name follows from the resource's id.
-func (*Runner) NeedsRecord() bool { return false }
 
 // PollDelay implements runner.Runner.
 func (r *Runner) PollDelay(throttled time.Duration) time.Duration {

@@ -26,8 +26,6 @@ type Plan struct {
 	Links     job.Links
 }
 
-func jobOf(run runner.Run) job.Job { return run.Job(run.Spec.Role != "") }
-
 // instanceType is not in a placement of the first release's, and there is no placement for another operation's run.
 func (p Plan) instanceType() string {
 	return cmp.Or(p.Placement.InstanceType, p.Spec.InstanceType, defaultType)
@@ -118,7 +116,7 @@ func (p Plan) Template() (string, error) {
 		ResultHandlePart:  {Type: "AWS::CloudFormation::WaitConditionHandle"},
 		InstancePart:      {Type: "AWS::EC2::Instance", Properties: p.instance(userData)},
 		StartedPart:       waitFor(StartedHandlePart, 1, job.StartTimeout),
-		ResultPart:        waitFor(ResultHandlePart, job.Signals, jobOf(p.Run).ResultTimeout()),
+		ResultPart:        waitFor(ResultHandlePart, job.Signals, p.Run.Job().ResultTimeout()),
 	}
 	if len(p.Spec.SecurityGroups) == 0 {
 		resources[GroupPart] = resource{Type: "AWS::EC2::SecurityGroup", Properties: group{

@@ -42,7 +42,7 @@ func (p Plan) userData() ([]any, error) {
 	const mark = "\x00"
 	data := job.UserData{
 		Links: p.Links, Token: p.Token, StartedURL: mark + StartedHandlePart + mark, ResultURL: mark + ResultHandlePart + mark,
-		Lifetime: jobOf(p.Run).ResultTimeout() + job.Linger, AfterFailure: job.Linger, Patience: job.BootPatience,
+		Lifetime: p.Run.Job().ResultTimeout() + job.Linger, AfterFailure: job.Linger, Patience: job.BootPatience,
 	}
 	if p.Spec.KeepOnFailure {
 		data.AfterFailure = job.KeepFor

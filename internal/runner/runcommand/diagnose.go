@@ -26,7 +26,7 @@ func (r *Runner) explain(ctx context.Context, run runner.Run, answer job.Answer)
 			return words.Reported(reported), nil
 		}
 	case job.Unstarted:
-		return r.notStarted(ctx, run, answer)
+		return r.unlessJobIsGone(ctx, run, r.notStarted(run, answer))
 	case job.Lost:
 		if reported, ok := job.ParseFailure(answer.Text); ok {
 			return words.Reported(reported), nil
@@ -36,21 +36,26 @@ func (r *Runner) explain(ctx context.Context, run runner.Run, answer job.Answer)
 		if r.Sent.Kind != job.Run { // it was only asking, and has learnt nothing
 			return nil, r.broken(run, answer, "it could not be asked what became of "+string(run.Script.Kind))
 		}
-		return &runner.Outcome{Effect: runner.NotStarted, Failure: r.broken(run, answer, string(run.Script.Kind)+" did not start")}, nil
+		return r.unlessJobIsGone(ctx, run, &runner.Outcome{Effect: runner.NotStarted, Failure: r.broken(run, answer, string(run.Script.Kind)+" did not start")})
 	}
 	return r.unknown(run, "The instance's answer, "+string(answer.Kind)+", can't be read."), nil
 }
 
-// notStarted believes the instance only while the job is still in the bucket. A command may have removed its own claim.
-func (r *Runner) notStarted(ctx context.Context, run runner.Run, answer job.Answer) (*runner.Outcome, error) {
-	if r.Offered == run.Token {
-		switch isThere, err := r.bucket.HasJob(ctx, r.resource, run.Token); {
-		case err != nil:
-			return nil, err
-		case !isThere:
-			return r.unknown(run, "The instance has no trace of it, but its job has been taken from the bucket."), nil
-		}
+// unlessJobIsGone believes that a run has not started only while its job is in the bucket. A command may have removed its own claim.
+func (r *Runner) unlessJobIsGone(ctx context.Context, run runner.Run, notStarted *runner.Outcome) (*runner.Outcome, error) {
+	if !run.Offered {
+		return notStarted, nil
 	}
+	switch isThere, err := r.bucket.HasJob(ctx, r.resource, run.Token); {
+	case err != nil:
+		return nil, err
+	case !isThere:
+		return r.unknown(run, "The instance shows no trace of it, but its job has been taken from the bucket."), nil
+	}
+	return notStarted, nil
+}
+
+func (r *Runner) notStarted(run runner.Run, answer job.Answer) *runner.Outcome {
 	outcome := &runner.Outcome{
 		Effect: runner.NotStarted, Failure: r.unstarted(run),
 		Retry: !r.Cancelled && r.since(deadline(run)) < 0 && r.Runs <= maxUndelivered,
@@ -58,7 +63,7 @@ func (r *Runner) notStarted(ctx context.Context, run runner.Run, answer job.Answ
 	if reported, ok := job.ParseFailure(answer.Text); ok {
 		outcome.Failure, outcome.Retry = r.wordsFor(run).Reported(reported).Failure, outcome.Retry && reported.Cause == job.Expired
 	}
-	return outcome, nil
+	return outcome
 }
 
 // broken explains an order that could do nothing. An earlier release's agent gives bare words.

@@ -147,9 +147,8 @@ func (r *Runner) notConnected(s server) *failure.Error {
 	if s.profile == "" {
 		err.What += " The instance has no instance profile."
 	}
-	return err.WithAdvice("Check that the SSM Agent runs, that the instance's role has the SSM Agent's permissions (AmazonSSMManagedInstanceCore has them), and that it reaches the endpoints ssm and ssmmessages.").
-		WithAdvice("An SSM Agent that was denied sleeps for 25 to 30 minutes, even once its role is mended. " +
-			"To wake it, reboot the instance, or run there: sudo systemctl restart amazon-ssm-agent")
+	return err.WithAdvice("It must run, have rights as in AmazonSSMManagedInstanceCore, and reach ssm and ssmmessages.").
+		WithAdvice("Once denied, it sleeps for 25 to 30 minutes. To wake it: sudo systemctl restart amazon-ssm-agent")
 }
 
 // notSent words a refusal, which may come after the job itself was sent.

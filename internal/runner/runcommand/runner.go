@@ -37,10 +37,8 @@ type Runner struct {
 // cursor travels in callback contexts.
 type cursor struct {
 	// Sent is the last order that Run Command accepted.
-	Sent sent `json:"sent,omitzero"`
-	// Offered is the token whose job this operation has put into the bucket.
-	Offered string `json:"offered,omitempty"`
-	Probe   probe  `json:"probe,omitzero"`
+	Sent  sent  `json:"sent,omitzero"`
+	Probe probe `json:"probe,omitzero"`
 	// AgainAt is when to send an order again, after it found the instance busy or was refused.
 	AgainAt time.Time `json:"againAt,omitzero"`
 	// Silences counts the orders for this token that ended without an answer, and Why says how the first did.
@@ -87,9 +85,6 @@ func (r *Runner) Cursor() []byte {
 	saved, _ := json.Marshal(r.cursor) // strings, numbers and times always encode
 	return saved
 }
-
-// NeedsRecord implements runner.Runner. Nothing but the record says which instance a resource is on.
-func (*Runner) NeedsRecord() bool { return true }
 
 // PollDelay implements runner.Runner.
 func (r *Runner) PollDelay(time.Duration) time.Duration {

@@ -46,28 +46,18 @@ func (r *Runner) order(kind job.OrderKind, run runner.Run) job.Order {
 	}
 }
 
-// jobOf always has a log, since the instance may have a role without a profile.
-func jobOf(run runner.Run) job.Job { return run.Job(true) }
-
-// links stores a run's job only once. After that, its absence shows that the command has started.
 func (r *Runner) links(ctx context.Context, kind job.OrderKind, run runner.Run) (job.Links, error) {
 	if kind != job.Run {
 		return r.bucket.AgentLinks(ctx)
 	}
-	if r.Offered != run.Token {
-		if err := r.bucket.PutJob(ctx, run.Token, jobOf(run)); err != nil {
-			return job.Links{}, err
-		}
-		r.Offered = run.Token
-	}
-	return r.bucket.JobLinks(ctx, run.Token, jobOf(run))
+	return r.bucket.JobLinks(ctx, run.Token, run.Job())
 }
 
 func deadline(run runner.Run) time.Time { return run.Since.Add(job.TurnLimit) }
 
 // longest is the most that any order for the job takes, since each may wait for the run itself.
 func longest(run runner.Run) time.Duration {
-	return job.TurnLimit + jobOf(run).ResultTimeout()
+	return job.TurnLimit + run.Job().ResultTimeout()
 }
 
 func comment(kind job.OrderKind, run runner.Run) string {
@@ -117,7 +107,7 @@ func (r *Runner) deliver(ctx context.Context, order job.Order, run runner.Run) (
 
 func (r *Runner) follow(order sent) {
 	if order.Token != r.Sent.Token {
-		r.cursor = cursor{Runs: r.Runs, Offered: r.Offered}
+		r.cursor = cursor{Runs: r.Runs}
 		if order.Kind == job.Run {
 			r.Runs++
 		}

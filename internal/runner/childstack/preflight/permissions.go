@@ -30,19 +30,14 @@ func (c checker) vitalPermissions(caller arn.ARN) []permission {
 		instance = resource("ec2", "instance/i-00000000000000000")
 		group    = resource("ec2", "security-group/sg-00000000000000000")
 		stack    = resource("cloudformation", "stack/"+c.StackName+"/00000000-0000-0000-0000-000000000000")
-		record   = resource("ssm", "parameter"+c.RecordName)
 	)
 	vital := []permission{
 		{terminate, instance}, {"ec2:RunInstances", instance},
 		{"cloudformation:DeleteStack", stack}, {"cloudformation:DescribeStacks", stack}, {"cloudformation:DescribeStackResources", stack},
 		{"ec2:DescribeInstances", ""},
-		{"ssm:PutParameter", record}, {"ssm:GetParameter", record}, {"ssm:GetParametersByPath", record}, {"ssm:DeleteParameter", record},
 	}
 	if len(c.Spec.SecurityGroups) == 0 {
 		vital = append(vital, permission{"ec2:CreateSecurityGroup", group}, permission{"ec2:DeleteSecurityGroup", group})
-	}
-	if len(c.Spec.Tags) > 0 {
-		vital = append(vital, permission{"ssm:AddTagsToResource", record})
 	}
 	return vital
 }
