@@ -79,7 +79,6 @@ Resources:
                 - "kms:ReEncryptFrom"
                 - "kms:ReEncryptTo"
                 - "sns:Publish"
-                - "ssm:AddTagsToResource"
                 - "ssm:CancelCommand"
                 - "ssm:DeleteParameter"
                 - "ssm:DeleteParameters"
@@ -91,8 +90,6 @@ Resources:
                 - "ssm:GetParametersByPath"
                 - "ssm:ListAssociations"
                 - "ssm:ListCommands"
-                - "ssm:PutParameter"
-                - "ssm:RemoveTagsFromResource"
                 - "ssm:SendCommand"
                 Resource: "*"
               - Effect: Allow
@@ -113,6 +110,12 @@ Resources:
                 - !Sub
                   - arn:${AWS::Partition}:s3:::commandrunner-${AWS::AccountId}-${AWS::Region}${Suffix}/*
                   - Suffix: !If [HasNoBucketNamespace, "", -an]
+              - Effect: Allow
+                Action:
+                - "ssm:AddTagsToResource"
+                - "ssm:PutParameter"
+                - "ssm:RemoveTagsFromResource"
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/commandrunner/Example-CloudFormation-CommandRunner/*
 Outputs:
   ExecutionRoleArn:
     Value:

@@ -6,7 +6,7 @@ import json
 import pytest
 from botocore.exceptions import ClientError
 
-from bed import REGION, ROOT
+from bed import ACCOUNT_ID, REGION, ROOT
 from bed.account import Account
 from bed.handler import Handler, Json
 
@@ -23,7 +23,7 @@ def logged(account: Account, group: str, stream: str) -> list[str]:
 
 
 def test_life_cycle_under_the_generated_role(handler: Handler, account: Account) -> None:
-    # Noise doesn't compress, so it takes every signal and a record of several parameters.
+    # Noise doesn't compress, so it takes every signal.
     noise = "head -c 12288 /dev/urandom | base64 -w0 > /command-output.txt"
     declared = {
         "Command": noise,
@@ -46,9 +46,9 @@ def test_life_cycle_under_the_generated_role(handler: Handler, account: Account)
     changed = {**declared, **identifier, "Environment": {"WORD": word}, "Tags": [{"Key": "new", "Value": "2"}]}
     updated = succeed(handler, "UPDATE", changed, created)
     assert (updated["Output"], updated["OutputLines"], updated["ExitCode"]) == (word, [word], "0")
-    ssm = account.client("ssm")
-    (record,) = ssm.get_parameters_by_path(Path="/commandrunner", Recursive=True)["Parameters"]
-    assert ssm.list_tags_for_resource(ResourceType="Parameter", ResourceId=record["Name"])["TagList"] == changed["Tags"]
+    (record,) = account.stored("records/")
+    with pytest.raises(ClientError, match="Access ?Denied"):  # even to an administrator
+        account.client("s3").get_object(Bucket=f"commandrunner-{ACCOUNT_ID}-{REGION}-an", Key=record)
 
     succeed(handler, "DELETE", identifier)
     assert logged(account, "life-cycle", f"{created['Id']}/delete") == [f"deleting {word}"]

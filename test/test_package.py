@@ -8,6 +8,7 @@ import shutil
 import stat
 import struct
 import subprocess
+import uuid
 import zipfile
 from pathlib import Path
 
@@ -103,6 +104,11 @@ def read_original(account: Account, binary: bytes) -> Json:
     path.chmod(0o755)
     account.client("ssm").put_parameter(Name="abcdefghij", Type="SecureString", Value="200", Overwrite=True)
     with new_handler(account, path) as handler:
+        assert handler.call("READ", {"Id": "abcdefghij"})["errorCode"] == "NotFound"  # since no stack holds it
+        template = account.folder / "holder.json"
+        resource = {"Type": ORIGINAL_TYPE_NAME, "Properties": {"Id": "abcdefghij"}}
+        template.write_text(json.dumps({"Resources": {"R": resource}, "Outputs": {"Id": {"Value": {"Ref": "AWS::StackId"}}}}))
+        handler.stack_id = account.deploy(f"holder-{uuid.uuid4().hex}", template)["Id"]
         return handler.call("READ", {"Id": "abcdefghij"})
 
 

@@ -15,10 +15,10 @@ const (
 	stayFor   = 8 * time.Second
 
 	// Long throttling means that many resources share the quota, so polls spread out further, up to this.
-	crowdedPoll = 8 * time.Second
+	crowdedPoll = 4 * time.Second
 
 	// A longer delay saves few calls, and leaves the quota idle at the end of a queue.
-	maxRetryDelay = 12 * time.Second
+	maxRetryDelay = 5 * time.Second
 )
 
 // poll comes back to a stage when the runner may have news.

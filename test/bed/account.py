@@ -88,16 +88,17 @@ class Account:
             *(name for name in stacks + groups if name.startswith("commandrunner-")),
             *(record["Name"] for record in records),
             *self.stored("jobs/"),
+            *self.stored("records/"),
             *(each["InstanceId"] for each in self.instances() if each["State"]["Name"] != "terminated"),
             *(self.on_server("find /var/lib/commandrunner -name last.result").split() if self.runs_on_server() else []),
         ]
 
     def stored(self, prefix: str) -> list[str]:
-        """Returns the keys under a prefix, in every bucket of the provider's."""
+        """Returns the keys under a prefix, in every bucket of the provider's, less tombstones."""
         s3 = self.client("s3")
         names = [each["Name"] for each in s3.list_buckets()["Buckets"] if each["Name"].endswith("-an")]
         pages = [s3.list_objects_v2(Bucket=name, Prefix=prefix) for name in names]
-        return [each["Key"] for page in pages for each in page.get("Contents", [])]
+        return [each["Key"] for page in pages for each in page.get("Contents", []) if each["Size"]]
 
     def instances(self) -> list[dict[str, Any]]:
         """Returns every instance that was ever launched, other than the server."""

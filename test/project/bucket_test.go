@@ -104,6 +104,9 @@ func TestEveryRoleHasTheTagAndS3OnTheBucketAlone(t *testing.T) {
 				policy = role.Get("Policies").Items[0]
 			}
 			statements := decode[[]statement](t, asJSON(policy.Get("PolicyDocument").Get("Statement")))
+			if (request{action: "ssm:PutParameter", resource: p.fill("arn:P:ssm:R:A:parameter/app/password")}).allowedBy(statements) {
+				t.Errorf("%s may write any parameter", file)
+			}
 			for _, action := range actions {
 				for resource, want := range map[string]bool{own: true, own + "/a/b": true, own + "-x": false, own + "-x/a": false, "arn:" + p.partition + ":s3:::other/a": false} {
 					if got := (request{action: action, resource: resource}).allowedBy(statements); got != want {

@@ -91,6 +91,7 @@ func TestScopedRoleAllowsOnlyWhatIsItsOwn(t *testing.T) {
 			{always, "ssm:GetParameter", "arn:P:ssm:R::parameter/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-arm64", "", ""},
 			{withOptions, "ssm:GetParameter", "arn:P:ssm:R:A:parameter/images/golden", "", ""},
 			{always, "kms:Decrypt", "arn:P:kms:R:A:key/1", "kms:ViaService", "ssm.R.amazonaws.com"},
+			{always, "kms:GenerateDataKey", "arn:P:kms:R:A:key/1", "kms:ViaService", "s3.R.amazonaws.com"},
 			{always, "kms:CreateGrant", "arn:P:kms:R:A:key/1", "kms:ViaService", "ec2.R.amazonaws.com"},
 			{never, "kms:Decrypt", "arn:P:kms:R:A:key/1", "", ""},
 			{always, "s3:PutObject", "arn:P:s3:::commandrunner-123456789012-" + p.region + "-an/jobs/k3x9/a", "", ""},

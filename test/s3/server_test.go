@@ -92,7 +92,7 @@ func makeBucket() error {
 func connect(c clock.Clock) *awsapi.API {
 	config := aws.Config{Region: "us-east-1", BaseEndpoint: &endpoint, Credentials: credentials.NewStaticCredentialsProvider("test", "testtest", "")}
 	return awsapi.NewWithRetries(config, c, nil, awsapi.Retries{
-		CallLimit: time.Minute, FirstPause: 50 * time.Millisecond, MaxPause: time.Second,
+		CallLimit: 6 * time.Second, FirstPause: 50 * time.Millisecond, MaxPause: time.Second,
 		WorthRepeating: func(_ failure.Code, attempt int, _ bool) bool { return attempt < 60 },
 	})
 }

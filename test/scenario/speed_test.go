@@ -141,7 +141,7 @@ func BenchmarkSimulatedLag(b *testing.B) {
 // extras gives what the ith resource of a stack has besides its command: more properties, and more keys.
 type extras func(i int) (properties, keys string)
 
-// timeStack creates a stack of n commands of one second each.
+// timeStack creates a stack of n commands of one second each, in an account that has the bucket.
 func timeStack(b *testing.B, n int, more extras) []sample {
 	var text strings.Builder
 	text.WriteString("Resources:\n")
@@ -157,8 +157,9 @@ func timeStack(b *testing.B, n int, more extras) []sample {
 		simulator := newSimulator(rehearsal.Options{Cloud: cloud.Options{Seed: seed, Vary: true}})
 		defer simulator.Close()
 		addServers(simulator.Cloud)
+		warmUp(simulator, props{})
 		step, err := simulator.Deploy(rehearsal.Deployment{Template: parsed})
-		if err != nil || !step.OK() || len(simulator.Cloud.Runs) != n {
+		if err != nil || !step.OK() || len(simulator.Cloud.Runs) != n+1 {
 			b.Errorf("seed %d: %s after %d runs: %v", seed, step.Status, len(simulator.Cloud.Runs), err)
 		}
 		return sample{total: step.Seconds, calls: float64(step.AWSCalls)}

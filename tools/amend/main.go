@@ -1,6 +1,7 @@
 // Command amend adds to two files of cfn generate what that can't write. It changes nothing the second time.
 //
-// The role gets the tag that the bucket's policy asks for, and its S3 actions are held to that bucket.
+// The role gets the tag that the bucket's policy asks for, and its S3 actions are held to that bucket. It may
+// write parameters only on the type's own path, where the handler of an earlier release does so during an upgrade.
 // makebuild goes on to the Makefile, which runs this and builds the agents too.
 //
 // Usage: go run ./tools/amend FOLDER
@@ -28,15 +29,18 @@ Resources:
           Value: "true"
       Policies:
 `
-	bucketStatement = `              - Effect: Allow
+	ownStatements = `              - Effect: Allow
                 Action:
-ACTIONS                Resource:
+S3                Resource:
                 - !Sub
                   - arn:${AWS::Partition}:s3:::commandrunner-${AWS::AccountId}-${AWS::Region}${Suffix}
                   - Suffix: !If [HasNoBucketNamespace, "", -an]
                 - !Sub
                   - arn:${AWS::Partition}:s3:::commandrunner-${AWS::AccountId}-${AWS::Region}${Suffix}/*
                   - Suffix: !If [HasNoBucketNamespace, "", -an]
+              - Effect: Allow
+                Action:
+SSM                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/commandrunner/TYPE/*
 Outputs:
 `
 	makebuild = note + `
@@ -47,14 +51,23 @@ build:
 `
 )
 
-var s3Action = regexp.MustCompile(`(?m)^ +- "s3:\w+"\n`)
+var (
+	s3Action       = regexp.MustCompile(`(?m)^ +- "s3:\w+"\n`)
+	parameterWrite = regexp.MustCompile(`(?m)^ +- "ssm:(PutParameter|AddTagsToResource|RemoveTagsFromResource)"\n`)
+	typeName       = regexp.MustCompile(`type/resource/([\w-]+)/`)
+)
 
 func amendRole(role string) (string, error) {
 	if strings.HasPrefix(role, note) {
 		return role, nil
 	}
-	statement := strings.Replace(bucketStatement, "ACTIONS", strings.Join(s3Action.FindAllString(role, -1), ""), 1)
-	role = s3Action.ReplaceAllString(role, "")
+	name := typeName.FindStringSubmatch(role)
+	if name == nil {
+		return "", errors.New("resource-role.yaml is not as cfn generate used to write it: it names no type")
+	}
+	all := func(actions *regexp.Regexp) string { return strings.Join(actions.FindAllString(role, -1), "") }
+	statement := strings.NewReplacer("S3", all(s3Action), "SSM", all(parameterWrite), "TYPE", name[1]).Replace(ownStatements)
+	role = parameterWrite.ReplaceAllString(s3Action.ReplaceAllString(role, ""), "")
 	for line, amended := range map[string]string{"Resources:\n": conditions, "      Policies:\n": tags, "Outputs:\n": statement} {
 		if strings.Count(role, "\n"+line) != 1 {
 			return "", errors.New("resource-role.yaml is not as cfn generate used to write it: it lacks the line " + strings.TrimSpace(line))
