@@ -107,7 +107,9 @@ def read_original(account: Account, binary: bytes) -> Json:
         assert handler.call("READ", {"Id": "abcdefghij"})["errorCode"] == "NotFound"  # since no stack holds it
         template = account.folder / "holder.json"
         resource = {"Type": ORIGINAL_TYPE_NAME, "Properties": {"Id": "abcdefghij"}}
-        template.write_text(json.dumps({"Resources": {"R": resource}, "Outputs": {"Id": {"Value": {"Ref": "AWS::StackId"}}}}))
+        template.write_text(
+            json.dumps({"Resources": {"R": resource}, "Outputs": {"Id": {"Value": {"Ref": "AWS::StackId"}}}})
+        )
         handler.stack_id = account.deploy(f"holder-{uuid.uuid4().hex}", template)["Id"]
         return handler.call("READ", {"Id": "abcdefghij"})
 
@@ -140,7 +142,9 @@ def test_plain_cfn_submit_is_a_whole_installation(project: Path, account: Accoun
     environment = account.environment() | {"PATH": f"{ROOT}/.tools/venv/bin:{os.environ['PATH']}"}
     script = f"{build} && cfn submit --set-default --region {region}"
     subprocess.run(script, shell=True, cwd=project, env=environment, check=True)
-    register = [call for call in map(json.loads, calls.read_text().splitlines()) if call["Action"] == "RegisterType"][-1]
+    register = [call for call in map(json.loads, calls.read_text().splitlines()) if call["Action"] == "RegisterType"][
+        -1
+    ]
     check_binaries(uploaded(account, register))
     role = account.client("iam").get_role(RoleName=register["ExecutionRoleArn"].split("/")[-1])["Role"]
     assert role["Tags"] == [{"Key": "commandrunner:provider", "Value": "true"}]

@@ -1,10 +1,12 @@
 """Smaller things that AWS documents and moto lacks."""
 
 import json
-from typing import Any
+from typing import Any, Self
 
 from moto.cloudformation import models, parsing, utils
+from moto.core.common_models import CloudFormationModel
 from moto.iam.models import Role
+from moto.ssm.responses import SimpleSystemManagerResponse
 
 moto_clean_json, moto_validate_outputs = parsing.clean_json, parsing.ResourceMap.validate_outputs
 
@@ -34,6 +36,31 @@ def read_nested_template(template_url: str, account_id: str, partition: str) -> 
     return utils.get_stack_from_s3_url(template_url.replace("127.0.0.1", "localhost"), account_id, partition)
 
 
+def parameter_arn(call: SimpleSystemManagerResponse) -> str:
+    """Names the parameter that a call writes, so that a policy can be held to a path. moto would ask about "*"."""
+    if call._get_action() not in {"PutParameter", "AddTagsToResource", "RemoveTagsFromResource"}:
+        return "*"
+    name = call._get_param("Name") or call._get_param("ResourceId")
+    return f"arn:aws:ssm:{call.region}:{call.current_account}:parameter/{name.lstrip('/')}"
+
+
+class OriginalResource(CloudFormationModel):
+    """A resource that AWS's Java provider made, as its stack lists it."""
+
+    def __init__(self, identifier: str) -> None:
+        self.physical_resource_id = identifier
+        self.cf_resource_type = self.cloudformation_type()
+
+    @staticmethod
+    def cloudformation_type() -> str:
+        return "AWSUtility::CloudFormation::CommandRunner"
+
+    @classmethod
+    def create_from_cloudformation_json(cls, _: str, resource: dict[str, Any], *__: str, **___: str) -> Self:
+        return cls(resource["Properties"]["Id"])
+
+
+SimpleSystemManagerResponse._determine_resource = parameter_arn
 models.get_stack_from_s3_url = read_nested_template
 parsing.ResourceMap.validate_outputs = validate_outputs
 Role.put_policy = put_policy

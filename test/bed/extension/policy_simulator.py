@@ -30,14 +30,19 @@ def decision(allowed: bool) -> str:
     return "allowed" if allowed else "implicitDeny"
 
 
-def evaluate(action: str, granted: bool, arns: list[str]) -> dict[str, Any]:
+def evaluate(action: str, policies: list[IAMPolicy], arns: list[str]) -> dict[str, Any]:
     """Returns a decision for each resource, and the strictest of them for the action as a whole."""
+
+    def granted(arn: str) -> bool:
+        return any(policy.is_action_permitted(action, arn) == PermissionResult.PERMITTED for policy in policies)
+
+    allowed = {arn: granted(arn) and takes(action, arn) for arn in arns}
     return {
         "EvalActionName": action,
         "EvalResourceName": "*",
-        "EvalDecision": decision(granted and all(takes(action, arn) for arn in arns)),
+        "EvalDecision": decision(all(allowed.values()) if arns else granted("*")),
         "ResourceSpecificResults": [
-            {"EvalResourceName": arn, "EvalResourceDecision": decision(granted and takes(action, arn))} for arn in arns
+            {"EvalResourceName": arn, "EvalResourceDecision": decision(allowed[arn])} for arn in arns
         ],
     }
 
@@ -47,10 +52,8 @@ def simulate_principal_policy(call: IamResponse) -> ActionResult:
     kind, *_, name = call._get_param("PolicySourceArn").split(":")[-1].split("/")
     principal = call.backend.get_role(name) if kind == "role" else call.backend.get_user(name)
     policies = [IAMPolicy(document) for document in principal.policies.values()]
-    results = []
-    for action in call._get_param("ActionNames"):
-        granted = any(policy.is_action_permitted(action) == PermissionResult.PERMITTED for policy in policies)
-        results.append(evaluate(action, granted, call._get_param("ResourceArns") or []))
+    arns = call._get_param("ResourceArns") or []
+    results = [evaluate(action, policies, arns) for action in call._get_param("ActionNames")]
     return ActionResult({"EvaluationResults": results, "IsTruncated": False})
 
 
