@@ -61,8 +61,8 @@ def sources(project: Path) -> dict[Path, bytes]:
     return {path: (project / path).read_bytes() for path in files if not any(map(Path(path.parts[0]).match, BUILT))}
 
 
-def check_package(package: zipfile.ZipFile, type_name: str, runtime: str) -> bytes:
-    """Returns the package's handler."""
+def check_package(package: zipfile.ZipFile, type_name: str, runtime: str) -> zipfile.ZipFile:
+    """Returns the package's handler, with its agents."""
     schema = json.loads((ROOT / "example-commandrunner.json").read_bytes())
     assert json.loads(package.read("schema.json")) == {**schema, "typeName": type_name}
     config = json.loads(package.read(".rpdk-config"))
@@ -77,8 +77,8 @@ def check_package(package: zipfile.ZipFile, type_name: str, runtime: str) -> byt
     return check_binaries(package)
 
 
-def check_binaries(package: zipfile.ZipFile) -> bytes:
-    """Returns the package's handler."""
+def check_binaries(package: zipfile.ZipFile) -> zipfile.ZipFile:
+    """Returns the package's handler, with its agents."""
     handler = zipfile.ZipFile(io.BytesIO(package.read("handler.zip")))
     assert sorted(handler.namelist()) == ["bootstrap", *AGENTS]
     for name, machine in AGENTS.items():
@@ -87,7 +87,15 @@ def check_binaries(package: zipfile.ZipFile) -> bytes:
     binary = handler.read("bootstrap")
     assert is_static(binary, X86_64)
     assert b"-tags=lambda.norpc,logging" in binary
-    return binary
+    return handler
+
+
+def unpack(account: Account, handler: zipfile.ZipFile) -> Path:
+    """Lays a handler out as Lambda does, and returns its binary."""
+    handler.extractall(account.folder / "task")
+    path = account.folder / "task/bootstrap"
+    path.chmod(0o755)
+    return path
 
 
 def is_static(elf: bytes, wanted: int) -> bool:
@@ -97,13 +105,10 @@ def is_static(elf: bytes, wanted: int) -> bool:
     return magic == b"\x7fELF" and machine == wanted and not segments & {dynamic, interpreter}
 
 
-def read_original(account: Account, binary: bytes) -> Json:
+def read_original(account: Account, packed: zipfile.ZipFile) -> Json:
     """Asks a handler for a resource of the original's, which it serves under the original's name alone."""
-    path = account.folder / "bootstrap"
-    path.write_bytes(binary)
-    path.chmod(0o755)
     account.client("ssm").put_parameter(Name="abcdefghij", Type="SecureString", Value="200", Overwrite=True)
-    with new_handler(account, path) as handler:
+    with new_handler(account, unpack(account, packed)) as handler:
         assert handler.call("READ", {"Id": "abcdefghij"})["errorCode"] == "NotFound"  # since no stack holds it
         template = account.folder / "holder.json"
         resource = {"Type": ORIGINAL_TYPE_NAME, "Properties": {"Id": "abcdefghij"}}
@@ -129,8 +134,8 @@ def test_submit_registers_the_default_version(project: Path, account: Account) -
     assert stacks.get_template(StackName=ROLE_STACK)["TemplateBody"] == (ROOT / "resource-role.yaml").read_text()
     (output,) = stacks.describe_stacks(StackName=ROLE_STACK)["Stacks"][0]["Outputs"]
     assert output["OutputValue"] == register["ExecutionRoleArn"]
-    binary = check_package(uploaded(account, register), TYPE_NAME, "provided.al2023")
-    assert read_original(account, binary)["errorCode"] == "NotFound"
+    packed = check_package(uploaded(account, register), TYPE_NAME, "provided.al2023")
+    assert read_original(account, packed)["errorCode"] == "NotFound"
     assert retention(account, "eu-west-1") == 90
 
 
@@ -171,8 +176,8 @@ def test_package_under_another_name(project: Path, account: Account) -> None:
     assert done.returncode == 0, done.stderr
     assert sources(project) == before
     package = zipfile.ZipFile(project / "awsutility-cloudformation-commandrunner.zip")
-    binary = check_package(package, ORIGINAL_TYPE_NAME, "provided.al2")
-    assert read_original(account, binary)["resourceModel"]["Output"] == "200"
+    packed = check_package(package, ORIGINAL_TYPE_NAME, "provided.al2")
+    assert read_original(account, packed)["resourceModel"]["Output"] == "200"
     role = (project / "build/package/AWSUtility-CloudFormation-CommandRunner/resource-role.yaml").read_text()
     assert role == (ROOT / "resource-role.yaml").read_text().replace("/Example-", "/AWSUtility-")
     assert "type/resource/AWSUtility-CloudFormation-CommandRunner/*" in role

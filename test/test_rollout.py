@@ -1,6 +1,5 @@
 """make dist and install.yaml, from a copy of the project to a command that the registered handler runs."""
 
-import fnmatch
 import hashlib
 import json
 import subprocess
@@ -14,7 +13,8 @@ from botocore.parsers import ResponseParserError
 from bed import REGION, ROOT
 from bed.account import Account, new_account
 from bed.handler import new_handler
-from test_package import check_package, make, project, uploaded  # noqa: F401
+from test_handler import succeed
+from test_package import check_package, make, project, unpack, uploaded  # noqa: F401
 
 TYPE = "Acme::Tools::Shell"
 ZIP = "acme-tools-shell-1.2.3.zip"
@@ -55,13 +55,6 @@ def retentions(account: Account, region: str = REGION) -> dict[str, int | None]:
     return {group["logGroupName"]: group.get("retentionInDays") for group in groups}
 
 
-def records_allowed(account: Account, role: str) -> str:
-    """Returns the pattern of the parameters that the role may write."""
-    policy = account.client("iam").get_role_policy(RoleName=role.split("/")[-1], PolicyName="ResourceTypePolicy")
-    (statement,) = (each for each in policy["PolicyDocument"]["Statement"] if each["Sid"] == "Records")
-    return statement["Resource"].split(":parameter")[1]
-
-
 def test_a_release_under_another_name_installs_and_runs(project: Path, account: Account) -> None:  # noqa: F811
     done = make(project, account, "dist", f"TYPE={TYPE}", "VERSION=1.2.3", "PLATFORMS=linux/amd64")
     assert done.returncode == 0, done.stderr
@@ -83,14 +76,12 @@ def test_a_release_under_another_name_installs_and_runs(project: Path, account: 
     assert register["LoggingConfig"]["LogGroupName"] == outputs["HandlerLogGroup"]
     assert retentions(account) == {COMMAND_LOGS: 90, "/commandrunner/Acme-Tools-Shell/handler": 90}
 
-    binary = account.folder / "bootstrap"
-    binary.write_bytes(check_package(uploaded(account, register), TYPE, "provided.al2023"))
-    binary.chmod(0o755)
-    # moto can't hold a call to a resource, so the handler runs under the wide role, and its record is compared.
+    binary = unpack(account, check_package(uploaded(account, register), TYPE, "provided.al2023"))
+    # moto can't hold most calls to a resource, so the handler runs under the wide role.
     with new_handler(account, binary) as handler:
-        created = handler.call("CREATE", {"Command": "echo installed > /command-output.txt"})["resourceModel"]
+        created = succeed(handler, "CREATE", {"Command": "echo installed > /command-output.txt"})
         assert created["Output"] == "installed"
-        assert fnmatch.filter(account.leftovers(), records_allowed(account, outputs["ExecutionRoleArn"]))
+        assert account.stored("records/") == [f"records/Acme-Tools-Shell/{created['Id']}"]
         assert handler.call("DELETE", {"Id": created["Id"]})["status"] == "SUCCESS"
     assert account.leftovers() == []
 
