@@ -23,7 +23,7 @@ func withOnly(t *testing.T, downloader string) string {
 	}
 	hide := `command() { [ "$2" = "` + downloader + `" ] && builtin command "$@"; }`
 	if downloader == "" {
-		hide += "; python3() { return 127; }"
+		hide += "; wget() { return 127; }"
 	}
 	return hide
 }
@@ -141,14 +141,18 @@ func TestDownloadIsTriedAgain(t *testing.T) {
 	equal(t, in.run(t, newJob("echo a"+toOutput)).result(t).Output, "a")
 }
 
-func TestJobThatCannotBeDeletedStillRuns(t *testing.T) {
-	in := &instance{setting: setting{s3: func(w http.ResponseWriter, r *http.Request) bool {
+// On a new instance, only the job's absence shows the handler that the command has started. A server has its claim.
+func TestJobThatCannotBeDeletedRunsOnlyOnAServer(t *testing.T) {
+	undeletable := setting{s3: func(w http.ResponseWriter, r *http.Request) bool {
 		if r.Method == http.MethodDelete {
 			jobtest.Refuse(w, http.StatusForbidden, "AccessDenied", endpointPolicy)
 		}
 		return r.Method == http.MethodDelete
-	}}}
-	equal(t, in.run(t, newJob("echo a"+toOutput)).result(t).Output, "a")
+	}}
+	in := (&instance{setting: undeletable}).run(t, newJob("true"))
+	f := in.failure(t)
+	equal(t, []any{f.Kind, f.Cause, f.Started(), in.runs}, []any{job.JobUnavailable, job.Denied, false, 0})
+	equal(t, newServer(t, undeletable).send(toRun("a", newJob("echo a"+toOutput))).result().Output, "a")
 }
 
 func TestDiskTooFullForTheAgent(t *testing.T) {
@@ -195,6 +199,16 @@ func TestOrderThatOnlyAsksSaysWhyItCannot(t *testing.T) {
 	equal(t, f.Cause, job.Denied)
 
 	// "unstarted" would be untrue of a job that another copy may have started, so this one gives no answer.
+	s.shell("mkdir -p " + results + "; echo started >" + results + "/a")
+	equal(t, s.send(toRun("a", newJob("true"))).wait(), job.Answer{})
+}
+
+func TestBrokenAgentSaysNothingOfARunThatIsClaimed(t *testing.T) {
+	s := newServer(t, setting{})
+	const breaks = `#!/bin/sh\necho commandrunner-answer a broken it broke end`
+	s.shell("cd " + job.Folder + "/agent.installed; rm commandrunner; printf '" + breaks + "' >commandrunner; chmod +x commandrunner")
+	s.send(toRun("a", newJob("true"))).is(job.Broken)
+
 	s.shell("mkdir -p " + results + "; echo started >" + results + "/a")
 	equal(t, s.send(toRun("a", newJob("true"))).wait(), job.Answer{})
 }

@@ -152,7 +152,7 @@ func TestHungLogDoesNotStallTheRun(t *testing.T) {
 		return nil
 	})
 	in.run(t, logged("seq 100000; echo a >/command-output.txt"))
-	equal(t, in.result(t), job.Result{Output: "a", Wrote: true, Notes: job.Notes{LogProblem: job.LogNoAnswer}})
+	equal(t, in.result(t), job.Result{Output: "a", Wrote: true, Notes: job.Notes{LogProblem: job.LogLate}})
 	countsTo(t, in.lines(t), 100000)
 }
 

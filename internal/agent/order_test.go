@@ -131,7 +131,7 @@ func TestAnswerWaitsOnlyForALogThatWorks(t *testing.T) {
 		}
 		return nil
 	}).setting)
-	equal(t, s.send(toRun("a", logged("echo late"))).result().LogProblem, job.LogNoAnswer)
+	equal(t, s.send(toRun("a", logged("echo late"))).result().LogProblem, job.LogLate)
 	answered := time.Now().UnixMilli()
 	time.Sleep(10 * time.Millisecond)
 	close(goOn)

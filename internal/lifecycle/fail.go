@@ -28,8 +28,9 @@ func (inv *invocation) confirmNotStarted(ctx context.Context) (next, error) {
 		return goTo(abandoning), nil
 	}
 	// Nothing is launched without an attempt, but an earlier release opened none for some runs.
-	if rec, err := inv.load(ctx); err != nil || rec.Attempt(inv.state.Token) == nil && !inv.state.Inherited && !inv.verb.isStored(rec) {
-		return goTo(abandoning), err
+	rec, unread := inv.load(ctx)
+	if unread == nil && rec.Attempt(inv.state.Token) == nil && !inv.state.Inherited && !inv.verb.isStored(rec) {
+		return goTo(abandoning), nil
 	}
 	found, err := inv.runner.Find(ctx, inv.run())
 	if err != nil || !found {

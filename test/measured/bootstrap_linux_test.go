@@ -19,9 +19,13 @@ const coldStarts = 21
 
 // BenchmarkColdStart times a new process from its first request, on which the
 // emulator starts it, to its answer. CREATE's first answer needs no AWS call;
-// LIST makes one, to a server on loopback.
+// LIST asks S3 and Parameter Store, which are a server on loopback.
 func BenchmarkColdStart(b *testing.B) {
-	aws := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	aws := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Amz-Target") == "" {
+			_, _ = io.WriteString(w, "<ListBucketResult/>")
+			return
+		}
 		_, _ = io.WriteString(w, `{"Parameters": []}`)
 	}))
 	defer aws.Close()
@@ -55,7 +59,7 @@ func BenchmarkWarmHandler(b *testing.B) {
 		for range 2 { // the checks, and then the look for a stack that a failure always takes
 			event = f.invoke(b, "CREATE", event)
 		}
-		if !strings.Contains(event.Message, "not allowed cloudformation:DescribeStacks") {
+		if !strings.Contains(event.Message, "role is not allowed") {
 			b.Fatalf("CREATE gave %s (%s), want the denial", event.Status, event.Message)
 		}
 	}
@@ -72,12 +76,14 @@ func BenchmarkPackage(b *testing.B) {
 	report(b, sizes)
 }
 
-// refuse denies a call in the protocol of Parameter Store, or of EC2 and the other services at once.
+// refuse denies a call in the protocol of Parameter Store, of S3, or of EC2 and the other services at once.
 func refuse(w http.ResponseWriter, r *http.Request) {
 	const denied = "<Error><Code>AccessDenied</Code></Error>"
 	body := "<Response>" + denied + "<Errors>" + denied + "</Errors></Response>"
 	if r.Header.Get("X-Amz-Target") != "" {
 		body = `{"__type": "AccessDeniedException"}`
+	} else if r.URL.Path != "/" {
+		body = denied
 	}
 	http.Error(w, body, http.StatusForbidden)
 }

@@ -132,3 +132,17 @@ func TestTheBucketIsMadeInEveryKindOfRegion(t *testing.T) {
 		}
 	}
 }
+
+func TestARoleWithoutTheBucketsActionsIsToldThatNothingRan(t *testing.T) {
+	for _, host := range []props{{}, {"InstanceId": serverID}} {
+		w := newWorld(t)
+		addServer(w.Cloud)
+		w.Cloud.Deny = []string{"s3:*"}
+		failed := w.create(with(host, "Command", "say:x"))
+		w.fails(failed, "AccessDenied", "s3:")
+		if strings.Contains(failed.Message, "may or may not") {
+			t.Errorf("got %s", failed.Message)
+		}
+		w.hasRun()
+	}
+}
