@@ -47,7 +47,7 @@ def test_life_cycle_under_the_generated_role(handler: Handler, account: Account)
     updated = succeed(handler, "UPDATE", changed, created)
     assert (updated["Output"], updated["OutputLines"], updated["ExitCode"]) == (word, [word], "0")
     (record,) = account.stored("records/")
-    with pytest.raises(ClientError, match="Access ?Denied"):  # even to an administrator
+    with pytest.raises(ClientError, match=r"Access ?Denied"):  # even to an administrator
         account.client("s3").get_object(Bucket=f"commandrunner-{ACCOUNT_ID}-{REGION}-an", Key=record)
 
     succeed(handler, "DELETE", identifier)

@@ -1,7 +1,7 @@
 """Prints install.yaml, which is scoped-role.yaml joined with tools/registration.yaml.
 
 They are joined as text, so that their comments stay. With TYPE, the template takes no other type name: a zip has its
-name built in, and the role allows only the records of that name.
+name built in, and the role trusts only the type of that name.
 
 Usage, from the project's root: install_template.py [TYPE]
 """

@@ -145,7 +145,7 @@ export interface CommandRunnerProps {
   /**
    * The key that encrypts the stored properties and output.
    *
-   * @default - that of the type's configuration, or else the account's key for Parameter Store
+   * @default - that of the type's configuration, or else S3's own encryption
    */
   readonly encryptionKey?: kms.IKey;
 

@@ -76,7 +76,7 @@ func (r resource) becomes(status, reason, properties string) {
 }
 
 func (r resource) label(action spec.Action) runner.Label {
-	return runner.Label{ID: r.id, Action: action, StackID: r.in.ID, LogicalID: r.logical, LogGroup: r.account.labelledGroup}
+	return runner.Label{ID: r.id, Action: action, StackID: r.in.ID, LogicalID: r.logical, LogGroup: r.labelledGroup}
 }
 
 // child is a child stack.

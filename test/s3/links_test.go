@@ -90,7 +90,7 @@ func TestALinkAllowsNothingElse(t *testing.T) {
 		"a DELETE of the agent": {http.MethodDelete, links.AMD64.URL},
 		"another key":           {http.MethodGet, strings.Replace(links.Job.URL, "/token?", "/other?", 1)},
 		"a longer life":         {http.MethodGet, strings.Replace(links.Job.URL, "Expires=900", "Expires=9000", 1)},
-		"no signature":          {http.MethodGet, links.Job.URL[:strings.Index(links.Job.URL, "?")]},
+		"no signature":          {http.MethodGet, strings.Split(links.Job.URL, "?")[0]},
 	} {
 		if _, cause := follow(t, c.method, c.url+links.Session); cause != job.Denied {
 			t.Errorf("%s is %q", name, cause)

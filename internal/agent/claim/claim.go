@@ -175,7 +175,7 @@ func (o *obeying) start() error {
 		return err
 	}
 	o.started = true
-	o.Server.DeleteJob(o.Order)
+	o.DeleteJob(o.Order)
 	return nil
 }
 

@@ -96,7 +96,7 @@ func (r *run) attempt() error {
 	}
 	// env turns a missing interpreter into a message and exit code 127.
 	process := exec.Command("/usr/bin/env", append(slices.Clone(r.Interpreter), job.ScriptFile)...)
-	process.Dir, process.Env, process.Stdout, process.Stderr = r.Folder, r.Command.Environment.entries(), r.pipe, r.pipe
+	process.Dir, process.Env, process.Stdout, process.Stderr = r.Folder, r.Environment.entries(), r.pipe, r.pipe
 	// The signal covers the moment until OnAttempt has been called, in case the agent is killed just then.
 	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	if err := process.Start(); err != nil {

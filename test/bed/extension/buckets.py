@@ -16,7 +16,6 @@ from moto.s3.exceptions import S3AccessDeniedError
 from moto.s3.models import FakeBucket
 from moto.s3.responses import S3Response
 
-
 moto_authorize = S3Response._authenticate_and_authorize_s3_action
 
 
