@@ -61,6 +61,13 @@ Resources:
             Principal: "*"
             Action: ["s3:DeleteBucket"]
             Resource: [!Sub "arn:${AWS::Partition}:s3:::${Bucket}"]
+          - Sid: KeepTheRules
+            Effect: Deny
+            Principal: "*"
+            Action: ["s3:PutLifecycleConfiguration"]
+            Resource: [!Sub "arn:${AWS::Partition}:s3:::${Bucket}"]
+            Condition:
+              StringNotEquals: {"aws:PrincipalTag/commandrunner:provider": ["true"]}
           - Sid: KeepRecords
             Effect: Deny
             Principal: "*"

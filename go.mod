@@ -52,4 +52,5 @@ require (
 	github.com/segmentio/ksuid v1.0.4 // indirect
 	golang.org/x/exp v0.0.0-20230314191032-db074128a8ec // indirect
 	gopkg.in/validator.v2 v2.0.1 // indirect
+	mvdan.cc/sh/v3 v3.15.0 // indirect
 )

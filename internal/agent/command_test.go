@@ -35,7 +35,7 @@ func TestOutput(t *testing.T) {
 		"surroundings":      {`echo $(id -u) $PWD $HOME $(umask) $(wc -c) $# $AWS_REGION $AWS_DEFAULT_REGION $COMMANDRUNNER_{ID,ACTION,STACK_ID} ${COMMANDRUNNER_PREVIOUS_OUTPUT_FILE-none}` + out, "0 / /root 0022 0 0 eu-west-1 eu-west-1 k3x9 Create " + newJob("").StackID + " none"},
 		"login variables":   {"set -u; echo $USER $LOGNAME $PYTHONUNBUFFERED" + out, "root root 1"},
 		"runs itself again": {`[[ $1 ]] || exec "$0" again; echo $1` + out, "again"},
-		"no forced options": {"false; false | true; echo $unset$?" + out, "0"},
+		"no set -u":         {"echo a$unset" + out, "a"},
 		// Signals 32 and 33 are libc's own, and make starts its recipes with them ignored.
 		"nothing inherited":    {`echo $((0x$(grep SigIgn /proc/self/status | cut -f2) & 0x7fffffff)) $(ls /proc/self/fd) $(env | grep -c 'Signature\|^LC_')` + out, "0 0 1 2 3 0"},
 		"interpreter":          {"\n  \n#!/bin/sed 1d;w/command-output.txt\nfrom sed", "from sed"},

@@ -33,7 +33,7 @@ func TestAgentIsDownloadedWithWhateverTheImageHas(t *testing.T) {
 		t.Run(downloader, func(t *testing.T) {
 			t.Parallel()
 			in := &instance{setting: setting{downloads: true}, prelude: withOnly(t, downloader)}
-			equal(t, in.run(t, newJob("ls "+job.Folder+" | cut -c-6 | xargs"+toOutput)).result(t).Output, "agent. claim. comman previo")
+			equal(t, in.run(t, newJob("ls "+job.Folder+" | cut -c-6 | xargs"+toOutput)).result(t).Output, "agent. claim. comman prelud previo")
 			equal(t, in.bucket.Has("/jobs/run"), false)
 
 			// Each can also report a refusal, with S3's words.

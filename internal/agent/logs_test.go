@@ -32,7 +32,7 @@ func (in *instance) events(t testing.TB) (messages []string) {
 		batch := call.LogEvents
 		size := 0
 		for _, event := range batch {
-			if event.Message == "" || strings.ContainsRune(event.Message, utf8.RuneError) || event.Timestamp < last || time.Since(time.UnixMilli(event.Timestamp)).Abs() > time.Hour {
+			if event.Message == "" || !utf8.ValidString(event.Message) || event.Timestamp < last || time.Since(time.UnixMilli(event.Timestamp)).Abs() > time.Hour {
 				t.Fatalf("AWS would refuse %+v", event)
 			}
 			size, last, messages = size+len(event.Message)+26, event.Timestamp, append(messages, event.Message)

@@ -166,7 +166,7 @@ func TestTidyCommandOnAServer(t *testing.T) {
 func TestOrderOnAFullDisk(t *testing.T) {
 	s := newServer(t, setting{Options: sandbox.Options{DiskSize: 2 << 20}})
 	const output = "head -c 12000 /dev/urandom | base64 -w0" + toOutput
-	first := s.send(toRun("a", newJob(output+"; cat /dev/zero >/full; true"))).result()
+	first := s.send(toRun("a", newJob(output+"; cat /dev/zero >/full || true"))).result()
 	s.shell("rm /full")
 	equal(t, s.send(about(job.Join, "a")).result(), first)
 

@@ -149,6 +149,7 @@ func (r *run) runCommand(c *command.Command) (err error) {
 	echoed := r.startReaders(shown)
 
 	r.ending, err = c.Run()
+	r.notes.Line = r.ending.Line
 	r.takeSecretOutputs()
 	r.printed.Close(r.noteKilled())
 	show()

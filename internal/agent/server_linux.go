@@ -120,7 +120,7 @@ func dropUnwrittenOutput() error {
 
 // removeScratch removes a run's files. The script is last, since it tells the next order that there is more.
 func removeScratch() {
-	command.Remove(job.SecretsFolder, job.OutputFile, job.PreviousOutputFile, job.SourceFolder, job.ScriptFile)
+	command.Remove(job.SecretsFolder, job.OutputFile, job.PreviousOutputFile, job.SourceFolder, command.PreludeFile, command.LineFile, job.ScriptFile)
 }
 
 // sweep removes what a run that lost its machine has left, unless another run has the turn, and will.

@@ -69,7 +69,7 @@ func TestSuccessIsNotKept(t *testing.T) {
 
 func TestFullDisk(t *testing.T) {
 	const fill = "echo kept >/command-output.txt; cat /dev/zero >/tmp/fill"
-	equal(t, (&instance{setting: smallDisk}).run(t, newJob(fill+"; true")).result(t).Output, "kept")
+	equal(t, (&instance{setting: smallDisk}).run(t, newJob(fill+" || true")).result(t).Output, "kept")
 	if tail := (&instance{setting: smallDisk}).run(t, newJob(fill)).failure(t).Tail; !strings.Contains(tail, "No space left") {
 		t.Errorf("tail = %q", tail)
 	}

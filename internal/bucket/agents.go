@@ -79,7 +79,7 @@ func (b *Bucket) Prepare(ctx context.Context) error {
 	var stored []types.Object
 	var unlisted error
 	err = b.api.Clock.Together(
-		func() error { return b.ensure(ctx) },
+		func() error { return b.Ensure(ctx) },
 		func() error { stored, unlisted = b.list(ctx, AgentsPrefix); return nil },
 	)
 	switch {

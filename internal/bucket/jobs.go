@@ -19,7 +19,7 @@ func jobKey(id, token string) string { return JobsPrefix + id + "/" + token }
 
 // PutJob stores the job of the run with this token. keyID is a KMS key's, or empty.
 func (b *Bucket) PutJob(ctx context.Context, token string, j job.Job, keyID string) error {
-	err := b.ensure(ctx)
+	err := b.Ensure(ctx)
 	if err == nil {
 		_, err = b.put(ctx, s3.PutObjectInput{Key: aws.String(jobKey(j.ID, token)), Body: bytes.NewReader(j.Encode())}, keyID)
 	}

@@ -21,9 +21,9 @@ const (
 	tagReachesIAM = 15 * time.Second
 )
 
-// ensure makes what is missing of the bucket. Many handlers may do so at once, and any may die between
+// Ensure makes what is missing of the bucket. Many handlers may do so at once, and any may die between
 // two calls. So each call is safe to repeat, the policy is last, and a bucket without one is half made.
-func (b *Bucket) ensure(ctx context.Context) error {
+func (b *Bucket) Ensure(ctx context.Context) error {
 	if b.made {
 		return nil
 	}

@@ -59,7 +59,7 @@ func (b *Bucket) Replace(ctx context.Context, key, etag string, content []byte, 
 		in.Tagging = aws.String(url.Values{TombstoneTag: {"true"}}.Encode())
 	}
 	if etag == "" {
-		in.IfNoneMatch, err = aws.String("*"), b.ensure(ctx)
+		in.IfNoneMatch, err = aws.String("*"), b.Ensure(ctx)
 	} else {
 		in.IfMatch = &etag
 	}

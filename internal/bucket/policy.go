@@ -48,6 +48,7 @@ func (b *Bucket) Policy() string {
 		deny("OnlyTheProvider", []string{"s3:*"}, []string{bucket + "/*"}, strangers),
 		// A lost record would skip a DeleteCommand.
 		deny("KeepTheBucket", []string{"s3:DeleteBucket"}, []string{bucket}, nil),
+		deny("KeepTheRules", []string{"s3:PutLifecycleConfiguration"}, []string{bucket}, strangers),
 		deny("KeepRecords", []string{"s3:DeleteObject", "s3:DeleteObjectVersion"}, []string{bucket + "/" + RecordsPrefix + "*"}, nil),
 	}})
 	return string(document)

@@ -111,9 +111,6 @@ func Is(err error, codes ...string) bool {
 // IsDenied reports whether AWS refused a call for lack of a permission.
 func IsDenied(err error) bool { return err != nil && CodeOf(err) == AccessDenied }
 
-// IsRefusal is IsDenied for an error that may have been described already.
-func IsRefusal(err error) bool { return err != nil && From(err).Code == AccessDenied }
-
 // IsKeyRefusal knows a refusal of KMS's, which S3 and Parameter Store pass on under several codes.
 func IsKeyRefusal(err error) bool {
 	answer, fromAWS := errors.AsType[smithy.APIError](err)

@@ -51,6 +51,7 @@ type Job struct {
 	Account, Region string
 
 	Command     string
+	Lenient     bool              // it goes on after a failing line
 	Source      string            // as ParseSource reads it; empty means none
 	Environment map[string]string // name to value
 	Secrets     map[string]string // name to reference

@@ -17,6 +17,8 @@ type Report struct {
 
 // Notes are what went wrong beside a command, whether or not that succeeded.
 type Notes struct {
+	// Line is that of the command whose failure ended the script, or 0.
+	Line int
 	// Killed names the programs of background jobs that were killed unfinished, with spaces between them.
 	Killed string
 	// LogProblem says why lines did not reach the log: it is AWS's error code, or one of the words below.
@@ -70,6 +72,9 @@ func (n Notes) facts() (text string) {
 	for _, program := range killed[:min(len(killed), maxKilled)] {
 		text += fact("killed", program, 15)
 	}
+	if n.Line > 0 {
+		text += fact("line", strconv.Itoa(n.Line), 7)
+	}
 	return text + fact("log", n.LogProblem, 40)
 }
 
@@ -77,6 +82,8 @@ func (n *Notes) set(name, value string) {
 	switch name {
 	case "killed":
 		n.Killed = strings.TrimSpace(n.Killed + " " + value)
+	case "line":
+		n.Line, _ = strconv.Atoi(value) // a damaged number reads as 0
 	case "log":
 		n.LogProblem = value
 	}

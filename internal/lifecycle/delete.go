@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
@@ -14,8 +15,7 @@ import (
 // remove is the verb DELETE. It works from the Id alone, wherever an earlier operation stopped.
 type remove struct{ *invocation }
 
-// begin applies no AllowedRoles: the role was allowed when it was recorded, and the resource must stay deletable.
-// Nothing reads the output, and a failure for its sake would repeat work that succeeded.
+// begin wants no output. Nothing reads it, and a failure for its sake would repeat work that succeeded.
 func (r remove) begin() {
 	r.policy = policy{awaitRelease: true, mustRelease: true, skipIfGone: true}
 }
@@ -42,7 +42,7 @@ func (r remove) plan(ctx context.Context) (next, error) {
 	if err != nil {
 		return next{}, err
 	}
-	r.state.Owed = rec.OwesDelete()
+	r.state.Owed, r.state.Lenient = rec.OwesDelete(), rec.Lenient
 	if rec.Open != nil && r.state.Owed { // DeleteCommand wants that run's output, or to be spared if it did nothing
 		return goTo(recovering), nil
 	}
@@ -52,7 +52,9 @@ func (r remove) plan(ctx context.Context) (next, error) {
 // takeOver makes the record this operation's or, where there is none, leaves a tombstone that stops a late create.
 func (r remove) takeOver(ctx context.Context, rec *record.Record) error {
 	if !rec.Exists() {
-		if err := r.records.Bury(ctx, r.state.ID, rec); !failure.IsRefusal(err) { // a role that may not write has no create to stop
+		// A role that can't write, or can't make the bucket, has no create to stop.
+		err := r.records.Bury(ctx, r.state.ID, rec)
+		if err != nil && (errors.Is(err, bucket.ErrChanged) || failure.From(err).Code.Transient()) {
 			return err
 		}
 		return nil

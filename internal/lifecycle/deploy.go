@@ -18,7 +18,7 @@ func (d deploy) begin() {
 	d.spec = spec.Resolve(desired, d.request.settingsOf(desired))
 	d.policy = policy{
 		detach: d.spec.WaitMode == spec.NoWait, awaitRelease: d.spec.WaitMode == spec.FullWait,
-		wantsOutput: true, allowedRoles: d.request.Config.AllowedRoles,
+		wantsOutput: true,
 	}
 }
 
@@ -32,7 +32,7 @@ func (d deploy) validate() error {
 }
 
 func (inv *invocation) declare(rec *record.Record) {
-	rec.Declare(inv.request.Desired, inv.spec.Settings, inv.parent())
+	rec.Declare(inv.request.Desired, inv.spec.Settings, inv.parent(), inv.state.isLenient())
 }
 
 func (d deploy) isStored(rec *record.Record) bool { return rec.HasAccepted(d.state.Token) }
@@ -78,12 +78,12 @@ func (d deploy) storeWithoutRun(ctx context.Context, rec *record.Record) error {
 	return d.save(ctx, rec)
 }
 
-// query finds the next record's values. An update that goes back to the version before, and writes no
-// output, takes that version's if its queries fail on the present one. Otherwise no rollback could succeed.
+// query finds the next record's values. An update that goes back to a version that the record has, and writes
+// no output, takes that version's if its queries fail on the present one. Otherwise no rollback could succeed.
 func query(next, present *record.Record, wrote bool) error {
 	err := next.Query()
-	if before := present.Before; err != nil && !wrote && before != nil && before.Declares(next.Properties, next.Settings) {
-		next.Output, next.ExitCode = before.Output, before.ExitCode
+	if earlier := present.VersionWith(next.Properties); err != nil && !wrote && earlier != nil {
+		next.Output, next.ExitCode = earlier.Output, earlier.ExitCode
 		return next.Query()
 	}
 	return err
@@ -109,6 +109,9 @@ func (d deploy) finish(ctx context.Context) (next, error) {
 		return failNow(verdict), nil
 	}
 	rec, err := d.own(ctx)
+	if err == nil {
+		err = d.finishMove(ctx, rec)
+	}
 	if err != nil {
 		return next{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/example/commandrunner/internal/runner"
+	"github.com/example/commandrunner/internal/spec"
 )
 
 // fail hands the verdict to CloudFormation for safe keeping, before the evidence is released.
@@ -49,8 +50,13 @@ func (inv *invocation) abandon(ctx context.Context) (next, error) {
 	if err == nil {
 		err = inv.verb.abandon(ctx, rec)
 	}
-	if _, isLate := errors.AsType[overtaken](err); isLate { // or a lost invocation of a create has buried the record
-		err = nil
+	switch late, isLate := errors.AsType[overtaken](err); {
+	case !isLate:
+		return goTo(releasing), err
+	case !late.isGone: // the run's traces are the later operation's evidence
+		return goTo(finishing), nil
+	case inv.action == spec.Delete:
+		return next{}, err
 	}
-	return goTo(releasing), err
+	return goTo(releasing), nil // a lost invocation of a create has buried the record
 }

@@ -113,7 +113,8 @@ func (inv *invocation) drive(ctx context.Context) Progress {
 			inv.rec = nil
 			continue
 		case late.isGone && inv.action == spec.Delete: // a lost invocation has got to the end, or someone has given the resource up
-			n, state.Token = goTo(planning), ""
+			n = goTo(planning)
+			state.Token, state.Verdict, state.Effect, state.Keep = "", nil, "", false
 		case err != nil:
 			n = inv.retryOrFail(err)
 		default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/record"
@@ -55,10 +56,13 @@ func (inv *invocation) own(ctx context.Context) (*record.Record, error) {
 	case rec.IsBuried() || !rec.Exists() && inv.action != spec.Create:
 		return nil, overtaken{isGone: true}
 	case !rec.Exists() || rec.Owner.ID == inv.state.Operation:
-	case rec.Owner.Began.After(inv.state.Began):
+	case !rec.Owner.Began.Before(inv.state.Began):
 		return nil, overtaken{}
 	default:
-		err = inv.save(ctx, rec)
+		err = inv.bucket.Ensure(ctx) // someone may have removed its policy, to give a resource up
+		if err == nil {
+			err = inv.save(ctx, rec)
+		}
 	}
 	if err == nil && inv.state.TookOver.IsZero() {
 		inv.state.TookOver = inv.now()
@@ -77,30 +81,49 @@ func (inv *invocation) leftover(ctx context.Context) (token string, found bool, 
 }
 
 func (inv *invocation) save(ctx context.Context, rec *record.Record) error {
-	err := inv.chooseKey(ctx, rec)
-	if err == nil {
-		err = inv.records.Save(ctx, inv.state.ID, rec)
-	}
+	rec.Owner = record.Operation{ID: inv.state.Operation, Began: inv.state.Began}
+	err := inv.underKey(ctx, rec, func() error { return inv.records.Save(ctx, inv.state.ID, rec) })
 	if err != nil {
 		inv.rec = nil // it holds changes that may not have been written
 	}
 	return err
 }
 
-// chooseKey gives the record this operation's name and key. A stored key may be one that S3 can't use, such
-// as Parameter Store's own. That must stop neither a delete nor a rollback, so they go on without it.
-func (inv *invocation) chooseKey(ctx context.Context, rec *record.Record) error {
-	rec.Owner = record.Operation{ID: inv.state.Operation, Began: inv.state.Began}
+// underKey gives the record this operation's key, and then writes. A stored key may be one that S3 can't use,
+// such as Parameter Store's own. That must stop neither a delete nor a rollback, so they go on without it.
+func (inv *invocation) underKey(ctx context.Context, rec *record.Record, write func() error) error {
 	keyID, isStored := rec.Settings.KeyID, true
 	if inv.action != spec.Delete {
 		keyID, isStored = inv.spec.KeyID, inv.action == spec.Update && rec.Declares(inv.request.Desired, inv.spec.Settings)
 	}
-	err := inv.records.UseKey(ctx, inv.state.ID, rec, keyID)
+	err := inv.records.UseKey(ctx, inv.state.ID, rec, keyID, "key-check-"+inv.state.Operation)
+	if err == nil {
+		err = write()
+	}
 	if _, isRefused := errors.AsType[record.KeyRefused](err); isRefused && isStored {
 		inv.state.Note = "Warning: S3 could not use KeyId " + keyID + ", so its own key encrypts the record."
-		return inv.records.UseKey(ctx, inv.state.ID, rec, "")
+		rec.Key = ""
+		return write()
 	}
 	return err
+}
+
+// finishMove sees to it that nothing of a moved record stays in Parameter Store, where others can read it.
+func (inv *invocation) finishMove(ctx context.Context, rec *record.Record) error {
+	const patience = 5 * time.Minute
+	if rec.Cleared || !rec.Moved && !rec.Original {
+		return nil
+	}
+	switch err := inv.records.RemoveParameters(ctx, inv.state.ID, rec); {
+	case err == nil:
+		rec.Cleared = true
+		return inv.save(ctx, rec)
+	case failure.CodeOf(err).Transient() && inv.inStage() < patience:
+		return err
+	default:
+		inv.state.Note = "Warning: the earlier record is still in Parameter Store. " + failure.From(err).Brief()
+		return nil
+	}
 }
 
 func (inv *invocation) bury(ctx context.Context, rec *record.Record) error {

@@ -43,7 +43,7 @@ func (inv *invocation) retryOrFail(err error) next {
 
 func (inv *invocation) mayHaveRun() bool {
 	stage := inv.state.Stage
-	return inv.state.Started || stage == confirming || stage == recovering || inv.runner.Hints().Held != ""
+	return inv.state.Started || stage == confirming || stage == recovering || stage == finishing || inv.runner.Hints().Held != ""
 }
 
 // giveUp leads each stage to the clean-up that it needs.

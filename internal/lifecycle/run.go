@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/example/commandrunner/internal/parent"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
@@ -17,8 +18,7 @@ const checksPatience = 30 * time.Second
 
 // check finds what would go wrong. It also serves an operation that runs nothing now, but sets up a DeleteCommand for later.
 func (inv *invocation) check(ctx context.Context) (next, error) {
-	checks := runner.Checks{Account: inv.request.Account, AllowedRoles: inv.policy.allowedRoles, Overdue: inv.inStage() > checksPatience}
-	run := inv.run()
+	run, checks := inv.run(), inv.checks()
 	err := inv.api.Clock.Together(
 		func() error { return inv.runner.Prepare(ctx, run, checks) },
 		func() error { return inv.prepareBucket(ctx) },
@@ -32,6 +32,19 @@ func (inv *invocation) check(ctx context.Context) (next, error) {
 		return goTo(storing), err
 	}
 	return goTo(starting), err
+}
+
+// checks lets no change of a role's consent keep a stack from rolling back, or a resource from being deleted.
+func (inv *invocation) checks() runner.Checks {
+	checks := runner.Checks{
+		Account: inv.request.Account, Stack: parent.Stack{API: inv.api, ID: inv.request.StackID},
+		AnyRole: inv.action == spec.Delete || inv.state.Rollback, AllowedRoles: inv.request.Config.AllowedRoles,
+		Origins: &inv.state.Origins, Overdue: inv.inStage() > checksPatience,
+	}
+	if inv.action == spec.Delete { // it runs only what that stack has recorded, whoever asks
+		checks.Stack.ID = inv.parent()
+	}
+	return checks
 }
 
 func (inv *invocation) prepareBucket(ctx context.Context) error {
@@ -72,9 +85,7 @@ func (inv *invocation) announce(ctx context.Context) (run runner.Run, err error)
 		return run, nil
 	}
 	run.IsNew = !isAnnounced && run.Offered && run.Token != rec.DeleteToken
-	if err = inv.chooseKey(ctx, rec); err == nil {
-		err = inv.bucket.PutJob(ctx, run.Token, run.Job(), rec.Key)
-	}
+	err = inv.underKey(ctx, rec, func() error { return inv.bucket.PutJob(ctx, run.Token, run.Job(), rec.Key) })
 	if err != nil || isAnnounced {
 		return run, err
 	}

@@ -58,6 +58,12 @@ type State struct {
 	// update's attempt was opened, and version 1 can't say so: the attempt stays open if it fails.
 	WasInDoubt bool `json:"wasInDoubt,omitempty"`
 
+	// Rollback says that the update undoes another, and Lenient that its commands go on after a failing line.
+	Rollback bool `json:"rollback,omitempty"`
+	Lenient  bool `json:"lenient,omitempty"`
+	// Origins is how far the check of the role's consent has got.
+	Origins runner.Origins `json:"origins,omitzero"`
+
 	// Token names the run of Script, which was chosen at Since. It is empty in an operation that runs nothing.
 	Token  string          `json:"token,omitempty"`
 	Script spec.ScriptKind `json:"script,omitempty"`
@@ -109,6 +115,9 @@ type result struct {
 	Wrote    bool   `json:"wrote,omitempty"`
 	ExitCode int    `json:"exitCode,omitempty"`
 }
+
+// isLenient holds for an earlier release's operation too, whose template was written for that release.
+func (s *State) isLenient() bool { return s.Lenient || s.Inherited }
 
 func (s *State) remarks() string { return strings.TrimSpace(s.Note + " " + s.Warning) }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/parent"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 )
@@ -33,10 +34,24 @@ func (u update) plan(ctx context.Context) (next, error) {
 		return next{}, err
 	case rec.IsAsDeclared(u.request.Desired, u.spec.Settings):
 		return goTo(releasing), nil
-	case rec.NeedsRun(u.request.Desired) && rec.UpdateScript(u.spec).Text != "":
+	}
+	if err := u.noteRollback(ctx, rec); err != nil {
+		return next{}, err
+	}
+	if rec.NeedsRun(u.request.Desired) && rec.UpdateScript(u.spec).Text != "" {
 		return u.planRun(rec, occupied), nil
 	}
 	return goTo(checking), nil
+}
+
+// noteRollback finds out what the Go plugin doesn't pass on. The stack's status alone
+// would mislead: it changes as soon as a sibling fails, perhaps just after this update was sent.
+func (u update) noteRollback(ctx context.Context, rec *record.Record) (err error) {
+	if version := rec.VersionWith(u.request.Desired); version != nil {
+		u.state.Rollback, err = parent.Stack{API: u.api, ID: u.request.StackID}.IsRollingBack(ctx)
+		u.state.Lenient = u.state.Rollback && version.Lenient
+	}
+	return err
 }
 
 // checkAgainst refuses an update before it has written anything.

@@ -36,8 +36,6 @@ type policy struct {
 	wantsOutput bool
 	// skipIfGone runs nothing, and succeeds, if the existing instance is no more.
 	skipIfGone bool
-	// allowedRoles is nil if any role will do.
-	allowedRoles []string
 }
 
 func (inv *invocation) verbOf(action spec.Action) verb {
@@ -54,7 +52,7 @@ func (inv *invocation) verbOf(action spec.Action) verb {
 func (inv *invocation) run() runner.Run {
 	run := inv.runOf(inv.spec, inv.state.Script)
 	run.Token, run.Since, run.Detached = inv.state.Token, inv.state.Since, inv.detached()
-	run.Offered = !inv.state.Inherited
+	run.Offered, run.Lenient = !inv.state.Inherited, inv.state.isLenient()
 	return run
 }
 

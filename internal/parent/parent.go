@@ -2,6 +2,7 @@
 package parent
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -14,84 +15,114 @@ import (
 	"github.com/example/commandrunner/internal/failure"
 )
 
-// Holds reports whether a stack has a resource of this type and physical id. One that is only being imported doesn't count.
-// stackID is the stack that is calling, if the request names one.
-func Holds(ctx context.Context, api *awsapi.API, stackID, typeName, id string) (bool, error) {
-	var err error
-	if stackID == "" {
-		stackID, err = stackOf(ctx, api, id)
-	}
-	var held bool
-	if err == nil && stackID != "" {
-		held, err = lists(ctx, api, stackID, typeName, id)
-	}
-	if err == nil && stackID != "" && !held {
-		held, err = isCleaningUp(ctx, api, stackID, typeName, id)
-	}
-	if failure.IsMissingStack(err) {
-		return false, nil
-	}
-	return held, err
+// Stack is the stack that is calling. Under Cloud Control its ID is empty.
+type Stack struct {
+	API *awsapi.API
+	ID  string
 }
 
-func stackOf(ctx context.Context, api *awsapi.API, physicalID string) (stackID string, err error) {
-	out, err := api.CloudFormation().DescribeStackResources(ctx, &cloudformation.DescribeStackResourcesInput{PhysicalResourceId: &physicalID})
-	if err != nil || len(out.StackResources) == 0 {
-		return "", err
+// describe gives a blank for a stack that doesn't exist.
+func (s Stack) describe(ctx context.Context) (types.Stack, error) {
+	if s.ID == "" {
+		return types.Stack{}, nil
 	}
-	return aws.ToString(out.StackResources[0].StackId), nil
-}
-
-func lists(ctx context.Context, api *awsapi.API, stackID, typeName, id string) (bool, error) {
-	all, err := resourcesOf(ctx, api, stackID)
-	return slices.ContainsFunc(all, func(r types.StackResourceSummary) bool {
-		return aws.ToString(r.ResourceType) == typeName && aws.ToString(r.PhysicalResourceId) == id && isHeld(r.ResourceStatus)
-	}), err
-}
-
-func isHeld(status types.ResourceStatus) bool {
-	if strings.HasPrefix(string(status), "IMPORT_") {
-		return status == types.ResourceStatusImportComplete
+	out, err := s.API.CloudFormation().DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &s.ID})
+	switch {
+	case failure.IsMissingStack(err):
+		return types.Stack{}, nil
+	case err != nil || len(out.Stacks) == 0:
+		return types.Stack{}, err
 	}
-	return status != types.ResourceStatusDeleteComplete && status != types.ResourceStatusDeleteSkipped
+	return out.Stacks[0], nil
 }
 
-// resourcesOf reads every page. DescribeStackResources would give only the first hundred.
-func resourcesOf(ctx context.Context, api *awsapi.API, stackID string) (all []types.StackResourceSummary, err error) {
-	pages := cloudformation.NewListStackResourcesPaginator(api.CloudFormation(), &cloudformation.ListStackResourcesInput{StackName: &stackID})
-	for pages.HasMorePages() {
+// IsRollingBack reports whether the stack is undoing an update.
+func (s Stack) IsRollingBack(ctx context.Context) (bool, error) {
+	described, err := s.describe(ctx)
+	return described.StackStatus == types.StackStatusUpdateRollbackInProgress, err
+}
+
+// Root returns the outermost stack around this one, which may be itself.
+func (s Stack) Root(ctx context.Context) (Stack, error) {
+	described, err := s.describe(ctx)
+	return Stack{s.API, cmp.Or(aws.ToString(described.RootId), s.ID)}, err
+}
+
+// Name is the middle of the id, which ends in stack/NAME/UUID.
+func (s Stack) Name() string {
+	if parts := strings.Split(s.ID, "/"); len(parts) == 3 {
+		return parts[1]
+	}
+	return ""
+}
+
+// IsAmong reports whether one of the names is the stack's own, or its root's.
+func (s Stack) IsAmong(ctx context.Context, names []string) (bool, error) {
+	if len(names) == 0 || slices.Contains(names, s.Name()) {
+		return len(names) > 0, nil
+	}
+	root, err := s.Root(ctx)
+	return slices.Contains(names, root.Name()), err
+}
+
+// stackOf returns a stack that has a resource of this physical id. Its ID is empty if none has.
+func stackOf(ctx context.Context, api *awsapi.API, physicalID string) (Stack, error) {
+	in := &cloudformation.DescribeStackResourcesInput{PhysicalResourceId: &physicalID}
+	out, err := api.CloudFormation().DescribeStackResources(ctx, in)
+	switch {
+	case failure.IsMissingStack(err):
+		return Stack{API: api}, nil
+	case err != nil || len(out.StackResources) == 0:
+		return Stack{API: api}, err
+	}
+	return Stack{api, aws.ToString(out.StackResources[0].StackId)}, nil
+}
+
+// A Resource is named as a stack lists it.
+type Resource struct{ Type, PhysicalID string }
+
+func (r Resource) isSubjectOf(event types.StackEvent) bool {
+	return aws.ToString(event.ResourceType) == r.Type && aws.ToString(event.PhysicalResourceId) == r.PhysicalID
+}
+
+// statusOf is empty for a resource that the stack doesn't list. DescribeStackResources would give only the first hundred.
+func (s Stack) statusOf(ctx context.Context, r Resource) (types.ResourceStatus, error) {
+	pages := cloudformation.NewListStackResourcesPaginator(s.API.CloudFormation(), &cloudformation.ListStackResourcesInput{StackName: &s.ID})
+	for s.ID != "" && pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
+		if failure.IsMissingStack(err) {
+			break
 		}
-		all = append(all, page.StackResourceSummaries...)
-	}
-	return all, nil
-}
-
-// isCleaningUp finds a resource that is being deleted after its replacement. The stack then lists only the new one.
-func isCleaningUp(ctx context.Context, api *awsapi.API, stackID, typeName, id string) (found bool, err error) {
-	err = eachEvent(ctx, api, stackID, func(event types.StackEvent) (goOn bool) {
-		isIts := aws.ToString(event.ResourceType) == typeName && aws.ToString(event.PhysicalResourceId) == id
-		found = isIts && event.ResourceStatus == types.ResourceStatusDeleteInProgress
-		return !isIts && aws.ToString(event.PhysicalResourceId) != aws.ToString(event.StackId) // the stack's own event begins the clean-up
-	})
-	return found, err
-}
-
-// eachEvent goes from the newest to the oldest.
-func eachEvent(ctx context.Context, api *awsapi.API, stackID string, see func(types.StackEvent) (goOn bool)) error {
-	pages := cloudformation.NewDescribeStackEventsPaginator(api.CloudFormation(), &cloudformation.DescribeStackEventsInput{StackName: &stackID})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return err
+			return "", err
 		}
-		for _, event := range page.StackEvents {
-			if !see(event) {
-				return nil
+		for _, listed := range page.StackResourceSummaries {
+			if aws.ToString(listed.ResourceType) == r.Type && aws.ToString(listed.PhysicalResourceId) == r.PhysicalID {
+				return listed.ResourceStatus, nil
 			}
 		}
 	}
-	return nil
+	return "", nil
+}
+
+// findEvent goes from the newest event to the oldest, and gives a blank if none is wanted.
+// It starts at the page of that token, and keeps the token up to date, so that a later call can go on after an error.
+func (s Stack) findEvent(ctx context.Context, token *string, isWanted func(types.StackEvent) bool) (types.StackEvent, error) {
+	for {
+		in := &cloudformation.DescribeStackEventsInput{StackName: &s.ID}
+		if *token != "" {
+			in.NextToken = token
+		}
+		page, err := s.API.CloudFormation().DescribeStackEvents(ctx, in)
+		if err != nil {
+			return types.StackEvent{}, err
+		}
+		if i := slices.IndexFunc(page.StackEvents, isWanted); i >= 0 {
+			return page.StackEvents[i], nil
+		}
+		if page.NextToken == nil {
+			return types.StackEvent{}, nil
+		}
+		*token = *page.NextToken
+	}
 }

@@ -19,7 +19,7 @@ func (s Store) isOriginals(ctx context.Context, id string) (bool, error) {
 	if s.typeName != originalType || len(id) != 10 || strings.Trim(id, "abcdefghijklmnopqrstuvwxyz") != "" {
 		return false, nil
 	}
-	return parent.Holds(ctx, s.api, s.stackID, s.typeName, id)
+	return parent.Stack{API: s.api, ID: s.stackID}.Holds(ctx, parent.Resource{Type: s.typeName, PhysicalID: id})
 }
 
 func (s Store) loadOriginal(ctx context.Context, id string) (*Record, error) {
@@ -31,7 +31,7 @@ func (s Store) loadOriginal(ctx context.Context, id string) (*Record, error) {
 		return nil, err
 	}
 	rec := &Record{Original: true, Created: true, Reach: Established, place: inOriginal}
-	rec.Output = aws.ToString(parameter.Value)
+	rec.Output, rec.Lenient = aws.ToString(parameter.Value), true
 	return rec, nil
 }
 

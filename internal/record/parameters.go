@@ -132,7 +132,8 @@ func (s Store) page(ctx context.Context, under, token string) (names []string, n
 }
 
 // removeParameters deletes whatever the record says that an earlier provider has left. The head goes before its parts.
-func (s Store) removeParameters(ctx context.Context, id string, rec *Record) error {
+// RemoveParameters deletes what an earlier release, or the Java provider, kept of the resource.
+func (s Store) RemoveParameters(ctx context.Context, id string, rec *Record) error {
 	if rec.Original {
 		if err := s.removeOriginal(ctx, id); err != nil {
 			return err

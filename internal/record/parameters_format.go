@@ -74,6 +74,7 @@ func unpack(id string, written int, body string) (*Record, error) {
 	if old.Serial < 1 {
 		return nil, errors.New("it has no serial number")
 	}
+	rec.Lenient = true
 	rec.Moved, rec.DeleteToken, rec.place = true, fmt.Sprintf("%s%s-%d", runner.DeletePrefix, id, old.FailedDeletes), inParameters
 	_ = rec.Query() // those releases stored no output on which a query fails
 	return rec, nil

@@ -43,7 +43,7 @@ var full = Record{
 			SubnetID: "subnet-1", SecurityGroups: []string{"sg-1"}, InstanceType: "t3.medium", ImageID: "ami-1", LogGroup: "g", KeyID: "alias/k",
 			Tags: map[string]string{"k": ""},
 		},
-		Output: "a\n\"b\"", ExitCode: "0", Hidden: true,
+		Output: "a\n\"b\"", ExitCode: "0", Hidden: true, Lenient: true,
 	},
 	Parent: "parent", Created: true,
 	Open:   &Attempt{Token: "token", Operation: "operation", Action: spec.Update, Script: spec.Command, Since: time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC), Detached: true},

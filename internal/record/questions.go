@@ -12,6 +12,16 @@ func (v Version) Declares(properties spec.Properties, settings spec.Settings) bo
 	return reflect.DeepEqual(v.Properties, properties) && reflect.DeepEqual(v.Settings, settings)
 }
 
+// VersionWith returns the present version or the one before it, if either has these properties. A rollback asks for no other.
+func (r *Record) VersionWith(properties spec.Properties) *Version {
+	for _, version := range []*Version{&r.Version, r.Before} {
+		if version != nil && reflect.DeepEqual(version.Properties, properties) {
+			return version
+		}
+	}
+	return nil
+}
+
 // inDoubt reports whether the last run can't be relied on. NoWait shows no output, so for it a success is enough.
 func (r *Record) inDoubt() bool {
 	if r.Open != nil || r.Last == nil {

@@ -39,6 +39,8 @@ type Record struct {
 
 	// Moved says that an earlier release wrote to Parameter Store for this resource, and may have left something there.
 	Moved bool `json:"moved,omitempty"`
+	// Cleared says that this was removed, so that only a delete need look again.
+	Cleared bool `json:"cleared,omitempty"`
 	// DeleteToken is the one under which that release would have run DeleteCommand, as it may have done with no word in the record.
 	DeleteToken string `json:"deleteToken,omitempty"`
 	// Original says that the Java provider created the resource.
@@ -58,6 +60,8 @@ type Operation struct {
 type Version struct {
 	Properties spec.Properties `json:"properties"`
 	Settings   spec.Settings   `json:"settings"`
+	// Lenient says that an earlier release deployed it, so that its commands go on after a failing line.
+	Lenient bool `json:"lenient,omitempty"`
 
 	// Output and ExitCode are the result of the last run that was accepted, and Values what Queries find in it.
 	Output   string            `json:"output,omitempty"`

@@ -67,21 +67,24 @@ func (s Store) LoadNew(ctx context.Context, id string) (*Record, error) {
 // Save writes the record. If that moves it to the bucket, it then deletes the parameters.
 func (s Store) Save(ctx context.Context, id string, rec *Record) error {
 	etag, err := s.bucket.Replace(ctx, s.key(id), rec.etag, encode(rec), rec.Key)
+	if failure.IsKeyRefusal(err) {
+		return s.keyRefused(rec.Key, err)
+	}
 	if err != nil {
 		return err
 	}
 	isMove := rec.place != inBucket
 	if rec.place, rec.etag = inBucket, etag; isMove {
-		_ = s.removeParameters(ctx, id, rec) // the bucket's record hides them, and Bury tries again
+		_ = s.RemoveParameters(ctx, id, rec) // the bucket's record hides them, and a later step tries again
 	}
 	return nil
 }
 
 // UseKey has the record written under a KMS key, or with none under S3's own. It tries a key
-// before its first use, so that one which can't decrypt never locks a record away.
-func (s Store) UseKey(ctx context.Context, id string, rec *Record, keyID string) error {
+// before its first use, so that one which can't decrypt never locks a record away. The trial is a job of that name.
+func (s Store) UseKey(ctx context.Context, id string, rec *Record, keyID, trial string) error {
 	if keyID != "" && keyID != rec.Key {
-		if err := s.bucket.TryKey(ctx, id, "key-check-"+rec.Owner.ID, keyID); failure.IsKeyRefusal(err) {
+		if err := s.bucket.TryKey(ctx, id, trial, keyID); failure.IsKeyRefusal(err) {
 			return s.keyRefused(keyID, err)
 		} else if err != nil {
 			return err
@@ -96,7 +99,7 @@ func (s Store) Bury(ctx context.Context, id string, rec *Record) error {
 	if rec.IsBuried() {
 		return nil
 	}
-	if err := s.removeParameters(ctx, id, rec); err != nil {
+	if err := s.RemoveParameters(ctx, id, rec); err != nil {
 		return err
 	}
 	etag, err := s.bucket.Replace(ctx, s.key(id), rec.etag, nil, "")

@@ -9,10 +9,11 @@ import (
 )
 
 // Declare takes the properties and settings of a create or an update.
-func (r *Record) Declare(properties spec.Properties, settings spec.Settings, parent string) {
+func (r *Record) Declare(properties spec.Properties, settings spec.Settings, parent string, lenient bool) {
 	if r.Created && !r.Declares(properties, settings) {
 		r.Before = new(r.Version)
 	}
+	r.Lenient = lenient
 	r.Properties, r.Settings, r.Parent = properties, settings, parent
 	r.Hidden = r.Hidden && spec.Resolve(properties, settings).WaitMode == spec.NoWait
 }

@@ -28,7 +28,7 @@ func ask(rec *Record, desired spec.Properties) answers {
 type transition func(*Record)
 
 func declared(p spec.Properties) transition {
-	return func(r *Record) { r.Declare(p, spec.Settings{}, "") }
+	return func(r *Record) { r.Declare(p, spec.Settings{}, "", false) }
 }
 
 // begun opens an attempt, each of another operation.

@@ -31,7 +31,7 @@ func (s Store) keyRefused(keyID string, err error) error {
 // An address is where a record lies, and how to remove it by hand.
 type address struct{ name, remove string }
 
-// RemoveHint says how to give a resource up, and ends in a command. The next delete puts the bucket's policy back.
+// RemoveHint says how to give a resource up, and ends in a command. The next operation puts the bucket's policy back.
 func (s Store) RemoveHint(id string) string { return s.inBucket(id).remove }
 
 func (s Store) inBucket(id string) address {

@@ -3,6 +3,7 @@ package rehearsal
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -29,6 +30,7 @@ func (e *embedded) assume(r *engine.Resource) {
 		e.assumeServer(r, id)
 	} else {
 		e.assumeRole(r)
+		e.assumeConsent(r)
 		e.assumeNetwork(r)
 		e.assumeImage(r)
 	}
@@ -87,6 +89,19 @@ func (e *embedded) assumeRole(r *engine.Resource) {
 		if len(r.Properties.Get("Role").Unknowns()) == 0 {
 			e.note("%s assumes that the Role %s exists, as an instance profile or in one. To rehearse a missing one, use --fault no-role.", r.Path(), role)
 		}
+	}
+}
+
+// assumeConsent is for a role that the template doesn't declare, even if it declares a profile for it.
+func (e *embedded) assumeConsent(r *engine.Resource) {
+	role := e.Cloud.RoleOf(roleName(r))
+	declares := func(other *engine.Resource) bool { return other.Type == "AWS::IAM::Role" && other.PhysicalID == role }
+	switch {
+	case role == "" || e.options.TypeConfiguration["AllowedRoles"] != nil || slices.ContainsFunc(e.Engine.Remaining(), declares):
+	case e.Cloud.Faults.NoConsent:
+		e.Cloud.AddRole(role, nil)
+	default:
+		e.note("%s assumes that its role consents, with the tag %s, since this stack doesn't make it. To see the refusal, use --fault no-consent.", r.Path(), spec.ConsentTag)
 	}
 }
 

@@ -41,6 +41,7 @@ func newEmbedded(r *Rehearsal) *embedded {
 	if c.Permissions == nil {
 		c.Permissions = schema().Permissions
 	}
+	r.Engine.OnEvent = func(event engine.Event) { e.witness(event); r.stackEvent(event) }
 	c.OnLaunch = func(*cloud.Instance) { r.instances++ }
 	c.OnRun = func(run *cloud.Run) { r.entry(run.Owner).runs++ }
 	if options.Sandbox != nil {

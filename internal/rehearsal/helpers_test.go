@@ -99,13 +99,19 @@ type scripted struct {
 	rehearsal.Report
 	err   error
 	notes string
-	ran   []string
+	// consents are the notes about a role's consent, which every role from outside the template gets.
+	consents string
+	ran      []string
 }
 
 func script(t testing.TB, options rehearsal.Options, deployments ...rehearsal.Deployment) (s scripted) {
 	options.Lenient, options.OnEvent = true, func(e rehearsal.Event) {
 		if e.Kind == rehearsal.Note {
-			s.notes += e.Text + "\n"
+			if strings.Contains(e.Text, "role consents") {
+				s.consents += e.Text + "\n"
+			} else {
+				s.notes += e.Text + "\n"
+			}
 		}
 	}
 	if options.Cloud.Script == nil {

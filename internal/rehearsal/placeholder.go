@@ -178,7 +178,11 @@ func (p *placeholders) declare(r *engine.Resource) {
 	case instanceType:
 		declaredServer{r}.put(c)
 	case "AWS::IAM::Role":
-		c.AddRole(id)
+		tags := map[string]string{}
+		for _, tag := range r.Properties.Get("Tags").Items {
+			tags[tag.Get("Key").Text] = tag.Get("Value").Text
+		}
+		c.AddRole(id, tags)
 	case "AWS::IAM::InstanceProfile":
 		profile := cloud.Profile{Name: id, Path: text("Path")}
 		if roles := r.Properties.Get("Roles").Items; len(roles) > 0 {

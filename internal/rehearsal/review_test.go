@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/example/commandrunner/internal/rehearsal"
+	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 )
 
@@ -175,6 +176,20 @@ func TestWhichAttributesAreCertain(t *testing.T) {
 		got := script(t, rehearsal.Options{}, parsed(t, runner("R", "Command: !GetAtt X."+test.attribute), other("X", test.kind, test.properties)))
 		if wantNote(t, got.notes, test.note); len(got.ran) != 1 || got.ran[0] != test.want {
 			t.Errorf("%+v: got %+v", test, got)
+		}
+	}
+}
+
+func TestOnlyARoleFromOutsideNeedsConsent(t *testing.T) {
+	role, refusing := other("Role", "AWS::IAM::Role", ""), rehearsal.Options{Cloud: cloud.Options{Faults: cloud.Faults{NoConsent: true}}}
+	for properties, isOutside := range map[string]bool{"Role: !Ref Own": false, "Role: !Ref Role": false, "Role: !Ref Borrowed": true, "Role: admin": true} {
+		d := parsed(t, runner("R", "Command: x, "+properties)+"\n", role, other("Own", "AWS::IAM::InstanceProfile", "Roles: [!Ref Role]"),
+			other("Borrowed", "AWS::IAM::InstanceProfile", "Roles: [admin]"))
+		if got := script(t, rehearsal.Options{}, d); !got.OK() || (got.consents != "") != isOutside {
+			t.Errorf("%s: got %+v", properties, got)
+		}
+		if got := script(t, refusing, d); got.OK() == isOutside {
+			t.Errorf("%s, with no consent: got %+v", properties, got)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func TestPlaceholdersHoldSecrets(t *testing.T) {
 		other("Db", "AWS::RDS::DBInstance", "Port: 5432"),
 		other("Generated", "AWS::SecretsManager::Secret", `GenerateSecretString: {SecretStringTemplate: '{"username": "app"}', GenerateStringKey: password, PasswordLength: 12}`),
 		other("Attached", "AWS::SecretsManager::SecretTargetAttachment", "SecretId: !Ref Generated, TargetId: !Ref Db"),
-		other("Profile", "AWS::IAM::InstanceProfile", "Roles: [r]"),
+		other("Role", "AWS::IAM::Role", ""), other("Profile", "AWS::IAM::InstanceProfile", "Roles: [!Ref Role]"),
 		runner("R", `Role: !Ref Profile, Command: 'echo ${#A} ${#B} ${#C} ${#D} ${#E} ${#F} > /command-output.txt', Secrets: {A: !Ref Password, B: !GetAtt Host.Arn,
 			C: !Sub '${Managed.MasterUserSecret.SecretArn}:username::', D: !Sub '${Attached}:password::', E: !Sub '${Attached}:username::', F: !Sub '${Attached}:port::'}`),
 	}

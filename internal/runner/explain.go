@@ -8,6 +8,7 @@ import (
 
 	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/script"
 )
 
 // CheckFirst is the advice after a run whose effect is Unknown.
@@ -83,7 +84,7 @@ func (e Explainer) describe(f job.Failure) *failure.Error {
 		}
 		return e.Handover(f, string(script)+" did not start")
 	case job.Exited:
-		err := lastWords(Failure("%s exited with code %d %s%s.", script, f.ExitCode, e.Place, attempts), f.Tail)
+		err := lastWords(Failure("%s exited with code %d%s %s%s.", script, f.ExitCode, e.failedLine(f.Line), e.Place, attempts), f.Tail)
 		return e.WithLog(e.withHints(err, f))
 	case job.TimedOut:
 		err := Failure("%s timed out, and was stopped at its Timeout of %.0f s %s%s.", script, e.Run.Spec.Timeout.Seconds(), e.Place, attempts)
@@ -118,6 +119,19 @@ func (e Explainer) describe(f job.Failure) *failure.Error {
 		return e.WithLog(err.WithAdvice("%s had started, and its outcome is unknown. %s", script, CheckFirst))
 	}
 	return err.WithAdvice("%s", e.Needs)
+}
+
+// failedLine shows the start of the command that ended a script.
+func (e Explainer) failedLine(line int) string {
+	const longest = 80
+	command, first, _ := script.CommandAt(e.Run.Script.Text, line)
+	if command == "" {
+		return ""
+	}
+	if shown := []rune(command); len(shown) > longest {
+		command = string(shown[:longest]) + "..."
+	}
+	return fmt.Sprintf(" at line %d, `%s`,", first, command)
 }
 
 func lastWords(err *failure.Error, tail string) *failure.Error {

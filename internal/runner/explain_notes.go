@@ -5,11 +5,15 @@ import (
 	"strings"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/script"
 )
 
 // warning words a report's notes for the message of a run that has succeeded.
 func (e Explainer) warning(notes job.Notes) string {
 	var sentences []string
+	if _, first, isLast := script.CommandAt(e.Run.Script.Text, notes.Line); notes.Line > 0 && !isLast {
+		sentences = append(sentences, fmt.Sprintf("Warning: the script stopped at line %d, whose exit code SuccessExitCodes allows. To go on after that line, end it with: || true", first))
+	}
 	if notes.Killed != "" {
 		sentences = append(sentences, "Warning: "+notes.AboutKilled())
 	}

@@ -14,7 +14,7 @@ func (e Explainer) secretNotStored(f job.Failure) *failure.Error {
 	case job.SecretNotWritten:
 		return e.WithLog(refused("was not written").WithAdvice("Command must write every file of SecretOutputs. Only UpdateCommand may leave one out."))
 	case job.SecretEmpty:
-		return e.WithLog(refused("is empty, or is no regular file").WithAdvice("Check the line that writes it. With set -euo pipefail, a failure there ends the command."))
+		return e.WithLog(refused("is empty, or is no regular file").WithAdvice("Check the line that writes it."))
 	case job.SecretTooLarge:
 		return refused("is too large").WithAdvice("Secrets Manager takes %d bytes (64 KiB) at most.", job.MaxSecret)
 	case job.SecretNotText:

@@ -20,6 +20,8 @@ type Run struct {
 	IsNew bool
 	// Detached says that nobody waits for the run.
 	Detached bool
+	// Lenient lets its script go on after a failing line.
+	Lenient bool
 
 	Origin   Origin
 	Action   spec.Action
@@ -48,7 +50,7 @@ func (r Run) Job() job.Job {
 	s := r.Spec
 	j := job.Job{
 		ID: r.Origin.ID, StackID: r.Origin.StackID, Action: string(r.Action), Account: r.Origin.Account, Region: r.Origin.Region,
-		Command: r.Script.Text, Source: s.Source, Environment: s.Environment, Secrets: s.Secrets, Previous: r.Previous,
+		Command: r.Script.Text, Lenient: r.Lenient, Source: s.Source, Environment: s.Environment, Secrets: s.Secrets, Previous: r.Previous,
 		Timeout: s.Timeout, Retries: s.Retries, SuccessCodes: s.SuccessCodes,
 		SecretOutputs: s.SecretOutputs, SecretsRequired: r.Script.Kind == spec.Command,
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// ConsentTag must be "true" on an existing instance. Without it, anyone who can deploy would have root on every server.
+// ConsentTag says which stacks may use a role or an existing instance. Without it, anyone who can deploy could use them all.
 const ConsentTag = "commandrunner:allow"
 
 const defaultLogGroup = "cloudformation-commandrunner-log-group"
@@ -17,7 +17,7 @@ type Config struct {
 	SubnetID, SecurityGroupID, InstanceType, ImageID, LogGroup, KeyID string
 
 	Tags         []Tag
-	AllowedRoles []string // nil allows any, and empty none
+	AllowedRoles []string // nil leaves it to each role, and empty allows none
 }
 
 // Settings are what the properties, the type configuration and the stack's tags

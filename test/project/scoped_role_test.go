@@ -161,7 +161,7 @@ func (r request) allowedBy(policy []statement) bool {
 func (r request) matches(s statement) bool {
 	for operator, keys := range s.Condition {
 		for key, values := range keys {
-			if key == r.key && !values.match(r.value) || key != r.key && !strings.HasSuffix(operator, "IfExists") {
+			if key == r.key && values.match(r.value) == strings.Contains(operator, "Not") || key != r.key && !strings.HasSuffix(operator, "IfExists") {
 				return false
 			}
 		}

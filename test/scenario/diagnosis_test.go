@@ -24,7 +24,7 @@ func reports(f job.Failure) func(*cloud.Cloud) { return ends(cloud.Outcome{Failu
 func furnish(c *cloud.Cloud) {
 	c.AddSubnet(cloud.Subnet{ID: "subnet-0a", VPC: "vpc-0a"})
 	c.AddGroup(cloud.Group{ID: "sg-0b", VPC: "vpc-0b"})
-	c.AddRole("lonely")
+	c.AddRole("lonely", nil)
 	c.AddProfile(cloud.Profile{Name: "hollow"})
 	c.AddProfile(cloud.Profile{Name: "profile", Role: "role"})
 	c.AddProfile(cloud.Profile{Name: "first", Role: "shared"})
@@ -131,7 +131,7 @@ func TestEveryFailureNamesItsCause(t *testing.T) {
 
 func TestACheckThatCannotBeMadeRefusesNothing(t *testing.T) {
 	optional := []string{
-		"iam:SimulatePrincipalPolicy", "iam:GetInstanceProfile", "ec2:DescribeInstanceTypes", "ec2:DescribeInstanceTypeOfferings",
+		"iam:SimulatePrincipalPolicy", "ec2:DescribeInstanceTypes", "ec2:DescribeInstanceTypeOfferings",
 		"ec2:DescribeImages", "cloudformation:ListStacks", "cloudformation:DescribeStackResources",
 	}
 	p := props{"Command": "say:x sleep:200", "Role": "profile", "InstanceType": "t4g.small", "VolumeSize": "20", "SubnetId": cloud.DefaultSubnet('a')}

@@ -111,6 +111,9 @@ func (p *player) hook(ctx context.Context, call *cloud.Call, next func() (any, e
 	if call.Action == sendCommand {
 		p.habit = hit
 	}
+	if in, isPut := call.Input.(*s3.PutObjectInput); isPut && (op.cancelled || hit == overtaken) {
+		p.lateJobs = append(p.lateJobs, "job "+*in.Key)
+	}
 	switch hit {
 	case killedBefore:
 		return nil, call.Kill()
@@ -147,9 +150,6 @@ func (p *player) hook(ctx context.Context, call *cloud.Call, next func() (any, e
 			op.interrupted.Set()
 			_ = p.Clock.Sleep(ctx, 5*time.Second)
 		}
-	}
-	if in, isPut := call.Input.(*s3.PutObjectInput); isPut && op.cancelled {
-		p.lateJobs = append(p.lateJobs, "job "+*in.Key)
 	}
 	if latest := p.operations[len(p.operations)-1]; latest != op && actionOf(call) == putRecord {
 		latest.undercut = true

@@ -65,7 +65,7 @@ func TestNothingIsSentToAnInstanceThatIsNotFit(t *testing.T) {
 		"consent denied": {nil, func(_ *world, s *cloud.Server) { s.Tags["commandrunner:allow"] = "false" }, invalid, []string{"commandrunner:allow=true"}},
 		"terminated":     {nil, func(_ *world, s *cloud.Server) { s.Terminate() }, invalid, []string{"is terminated"}},
 		"stopped":        {nil, func(_ *world, s *cloud.Server) { s.Stop() }, unstable, []string{"is stopped", "aws ec2 start-instances"}},
-		"offline":        {nil, func(_ *world, s *cloud.Server) { s.AgentStopped = true }, unstable, []string{"is offline", "AmazonSSMManagedInstanceCore"}},
+		"offline":        {nil, func(_ *world, s *cloud.Server) { s.AgentStopped = true }, unstable, []string{"is offline", "ssm:UpdateInstanceInformation"}},
 		"role not allowed": {nil, func(w *world, _ *cloud.Server) { w.base.TypeConfiguration = props{"AllowedRoles": []any{"other"}} }, invalid,
 			[]string{"instance profile server", "AllowedRoles"}},
 		"Windows": {nil, func(w *world, s *cloud.Server) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 )
@@ -179,6 +181,60 @@ func TestAnEarlierRecordThatCannotBeReadIsLeftAsItIs(t *testing.T) {
 		}
 		if got := w.Cloud.Parameter(earlierRecords + movedID); got == nil || got.Value != value || len(w.Cloud.Buckets()) > 0 {
 			t.Errorf("%q became %+v", value, got)
+		}
+	}
+}
+
+func TestAnUpdateLeavesNoParameterWhateverFails(t *testing.T) {
+	update := func(hook cloud.Hook) (*world, engine.Response) {
+		w, id := earlierStores(t)["v2/record-in-parts"](t)
+		declared := maps.Clone(w.read(id).Model)
+		maps.DeleteFunc(declared, func(name string, _ any) bool { return !strings.HasSuffix(name, "Command") && name != "Timeout" })
+		w.Cloud.Hook = hook
+		return w, w.update(id, declared, declared)
+	}
+	for i := range 15 {
+		for _, f := range []fault{killedAfter, failedAfter, throttled} {
+			w, response := update(once(i, f))
+			if w.succeeds(response); len(w.Cloud.Parameters()) > 0 {
+				t.Errorf("call %d %s: %d parameters are left", i, f, len(w.Cloud.Parameters()))
+			}
+		}
+	}
+	w, response := update(func(_ context.Context, call *cloud.Call, next func() (any, error)) (any, error) {
+		if call.Action == "ssm:DeleteParameter" {
+			return nil, cloud.Error(http.StatusBadRequest, "AccessDeniedException", "no")
+		}
+		return next()
+	})
+	w.succeeds(response, "still in Parameter Store")
+}
+
+func TestAnEarlierReleasesCommandsGoOnAfterAFailingLineUntilTheNextUpdate(t *testing.T) {
+	old, next := props{"Command": "say:1", "DeleteCommand": "remove"}, props{"Command": "say:2", "DeleteCommand": "remove"}
+	for name, c := range map[string]struct {
+		before  func(w *world)
+		lenient []bool
+	}{
+		"a delete":  {func(*world) {}, nil},
+		"an update": {func(w *world) { w.succeeds(w.update(originalID, old, next)) }, []bool{false, false}},
+		"a rollback": {func(w *world) {
+			w.succeeds(w.update(originalID, old, next))
+			w.witness("", "", "UPDATE_ROLLBACK_IN_PROGRESS")
+			w.succeeds(w.update(originalID, next, old))
+		}, []bool{false, true, true}},
+	} {
+		w := originalWorld(t)
+		id := originalID
+		if c.lenient == nil {
+			w, id = earlierStores(t)["v2/record-in-parts"](t)
+			c.lenient = []bool{true}
+		}
+		var got []bool
+		w.Cloud.Script = func(j job.Job) cloud.Outcome { got = append(got, j.Lenient); return cloud.Outcome{} }
+		c.before(w)
+		if w.succeeds(w.delete(id)); !slices.Equal(got, c.lenient) {
+			t.Errorf("%s: the runs were lenient: %v", name, got)
 		}
 	}
 }

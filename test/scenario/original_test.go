@@ -29,7 +29,7 @@ func originalWorld(t *testing.T) *world {
 
 // witness gives the parent stack an event: its own, or that of a resource of the world's type.
 func (w *world) witness(logicalID, physicalID, status string) {
-	w.Cloud.Witness(parentID, "parent", cloud.StackEvent{LogicalID: logicalID, PhysicalID: physicalID, Type: w.base.ResourceType, Status: status})
+	w.Cloud.Witness(cloud.UserStack{Name: "parent", ID: parentID}, cloud.StackEvent{LogicalID: logicalID, PhysicalID: physicalID, Type: w.base.ResourceType, Status: status})
 }
 
 func (w *world) deletesTheOriginal() {
@@ -122,7 +122,7 @@ func TestASecureStringThatNoStackHoldsIsNeverTouched(t *testing.T) {
 			w.base.StackID = ""
 		},
 		"as another type's resource": func(w *world) {
-			w.Cloud.Witness(parentID, "parent", cloud.StackEvent{LogicalID: "P", PhysicalID: name, Type: "AWS::SSM::Parameter", Status: "CREATE_COMPLETE"})
+			w.Cloud.Witness(cloud.UserStack{Name: "parent", ID: parentID}, cloud.StackEvent{LogicalID: "P", PhysicalID: name, Type: "AWS::SSM::Parameter", Status: "CREATE_COMPLETE"})
 			w.base.StackID = ""
 		},
 	} {

@@ -3,12 +3,14 @@ package scenario
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/failure"
@@ -36,7 +38,7 @@ func TestAWholeLifeWritesNothingToParameterStore(t *testing.T) {
 func TestARoleWithEveryRightInS3CanNeitherReadNorPlantARecord(t *testing.T) {
 	w := newWorld(t)
 	key := records + w.succeeds(w.create(props{"Command": "say:x"}))
-	w.Cloud.Permissions = map[string][]string{"ADMIN": {"s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:DeleteBucket", "s3:ListBucket"}}
+	w.Cloud.Permissions = map[string][]string{"ADMIN": {"s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:DeleteBucket", "s3:ListBucket", "s3:PutLifecycleConfiguration"}}
 	try := func(change func(*cloud.Session)) (denied []bool) {
 		ctx, session := w.Cloud.Begin("ADMIN", "", time.Minute)
 		defer session.End()
@@ -46,19 +48,23 @@ func TestARoleWithEveryRightInS3CanNeitherReadNorPlantARecord(t *testing.T) {
 		_, planted := client.PutObject(ctx, &s3.PutObjectInput{Bucket: name, ExpectedBucketOwner: owner, Key: new(records + "a"), Body: strings.NewReader("{}")})
 		_, deleted := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: name, ExpectedBucketOwner: owner, Key: &key})
 		_, dropped := client.DeleteBucket(ctx, &s3.DeleteBucketInput{Bucket: name, ExpectedBucketOwner: owner})
-		return []bool{failure.IsDenied(read), failure.IsDenied(planted), failure.IsDenied(deleted), failure.IsDenied(dropped)}
+		_, expired := client.PutBucketLifecycleConfiguration(ctx, &s3.PutBucketLifecycleConfigurationInput{Bucket: name, ExpectedBucketOwner: owner,
+			LifecycleConfiguration: &types.BucketLifecycleConfiguration{Rules: []types.LifecycleRule{{
+				Status: types.ExpirationStatusEnabled, Filter: &types.LifecycleRuleFilter{Prefix: new(records)}, Expiration: &types.LifecycleExpiration{Days: new(int32(9))},
+			}}}})
+		return []bool{failure.IsDenied(read), failure.IsDenied(planted), failure.IsDenied(deleted), failure.IsDenied(dropped), failure.IsDenied(expired)}
 	}
 	for who, c := range map[string]struct {
 		change func(*cloud.Session)
 		denied []bool
 	}{
-		"a role without the tag":   {func(s *cloud.Session) { s.Tags = nil }, []bool{true, true, true, true}},
-		"one whose tag is false":   {func(s *cloud.Session) { s.Tags = map[string]string{bucket.ProviderTag: "false"} }, []bool{true, true, true, true}},
-		"the provider without TLS": {func(s *cloud.Session) { s.PlainHTTP = true }, []bool{true, true, true, true}},
-		"the provider":             {func(*cloud.Session) {}, []bool{false, false, true, true}},
+		"a role without the tag":   {func(s *cloud.Session) { s.Tags = nil }, []bool{true, true, true, true, true}},
+		"one whose tag is false":   {func(s *cloud.Session) { s.Tags = map[string]string{bucket.ProviderTag: "false"} }, []bool{true, true, true, true, true}},
+		"the provider without TLS": {func(s *cloud.Session) { s.PlainHTTP = true }, []bool{true, true, true, true, true}},
+		"the provider":             {func(*cloud.Session) {}, []bool{false, false, true, true, false}},
 	} {
 		if got := try(c.change); !slices.Equal(got, c.denied) {
-			t.Errorf("%s is denied a read, a write, a deletion and the bucket's deletion: %v", who, got)
+			t.Errorf("%s is denied a read, a write, a deletion, the bucket's deletion and a rule of expiry: %v", who, got)
 		}
 	}
 }
@@ -244,4 +250,32 @@ func TestANoWaitRunThatSucceededIsNotRepeatedForItsOutput(t *testing.T) {
 		w.succeeds(w.update(id, one, with(one, "Timeout", "9")), "No command needed", "too long")
 		w.hasRun("huge")
 	})
+}
+
+func TestADeleteGoesOnWhenItsKeyNoLongerEncrypts(t *testing.T) {
+	w := newWorld(t)
+	w.Cloud.AddKey("alias/app")
+	id := w.succeeds(w.create(props{"Command": "say:x", "DeleteCommand": "remove", "KeyId": "alias/app"}))
+	w.Cloud.Deny = []string{"kms:GenerateDataKey"}
+	w.deletesCleanly(id)
+	w.hasRun("say:x", "remove")
+}
+
+func TestAnyUpdatePutsTheBucketsPolicyBack(t *testing.T) {
+	w := newWorld(t)
+	before := props{"Command": "say:x"}
+	id := w.succeeds(w.create(before))
+	b := w.Cloud.Buckets()[0]
+	policy := b.Policy
+	b.Policy = ""
+	w.succeeds(w.update(id, before, with(before, "Timeout", "5")))
+	if b.Policy != policy {
+		t.Errorf("the policy is %q", b.Policy)
+	}
+}
+
+func TestACreateThatCouldNotMakeTheBucketRollsBack(t *testing.T) {
+	w := newWorld(t)
+	w.refuse("s3:CreateBucket", cloud.Error(http.StatusBadRequest, "TooManyBuckets", "You have attempted to create more buckets than allowed"))
+	w.deletesCleanly(w.fails(w.create(props{"Command": "say:x"}), "ServiceLimitExceeded"))
 }

@@ -83,6 +83,26 @@ func TestCoincidences(t *testing.T) {
 				{1, sendCommand, 1}: neverDelivered, {1, sendCommand, 2}: deliveredLate, {1, invocation, 4}: deletedByHand,
 			}),
 		},
+		"a delete that could not send DeleteCommand is overtaken before it has recorded that": {
+			versions: []props{with(cleaned, "InstanceId", serverID)},
+			faults:   at(map[site]fault{{1, sendCommand, 1}: refused, {1, getRecord, 3}: overtaken}),
+		},
+		"the repeat of a whole delete is refused a call": {
+			versions: []props{with(cleaned, "InstanceId", serverID)},
+			faults:   at(map[site]fault{{1, invocation, 2}: repeated, {1, "ssm:GetParametersByPath", 1}: refused}),
+		},
+		"an order to forget is refused once, just after a reboot": {
+			versions: []props{{"Command": "die", "WaitMode": "NoWait", "InstanceId": serverID}},
+			faults:   at(map[site]fault{{1, sendCommand, 1}: refused}),
+		},
+		"a version with Queries and no output is rolled back to by a command that writes none": {
+			versions: []props{
+				{"Command": "binary", "WaitMode": "NoWait"},
+				{"Command": "binary", "UpdateCommand": "quiet:1", "Queries": props{"Value1": "ID"}, "RerunOn": "Triggers"},
+				{"Command": "binary", "UpdateCommand": "quiet:1", "Queries": props{"Value1": "ID"}, "RerunOn": "Triggers", "Triggers": []any{"2"}},
+			},
+			faults: at(map[site]fault{{2, invocation, 3}: cancelled}),
+		},
 		"an update dies after CreateStack, and is cancelled": {
 			versions: []props{cleaned, with(cleaned, "Command", "say:two")},
 			faults:   at(map[site]fault{{1, createStack, 1}: killedAfter, {1, "cloudformation:ListStacks", 1}: overtaken}),

@@ -41,6 +41,8 @@ type Command struct {
 type Ending struct {
 	Attempts, ExitCode  int
 	TimedOut, Succeeded bool
+	// Line is where a failure stopped the script, or 0.
+	Line int
 	// Killed are the background jobs of any attempt that were killed unfinished.
 	Killed []Process
 }
@@ -48,7 +50,15 @@ type Ending struct {
 // New returns the job's command, to be run in /.
 func New(j job.Job, environment Environment) *Command {
 	j.Command = runnable(j.Command)
-	return &Command{Job: j, Interpreter: interpreter(j.Command), Environment: environment, Folder: "/"}
+	c := &Command{Job: j, Interpreter: interpreter(j.Command), Environment: environment, Folder: "/"}
+	if !j.Lenient && stopsAtFailure(j.Command) {
+		c.Interpreter = append(c.Interpreter, "-E", "-e", "-o", "pipefail")
+		if own := environment["BASH_ENV"]; own != "" {
+			environment["COMMANDRUNNER_BASH_ENV"] = own
+		}
+		environment["BASH_ENV"] = PreludeFile
+	}
+	return c
 }
 
 // Run makes attempts until one succeeds, or the retries or the time run out. It leaves none of their sessions' processes.
@@ -109,9 +119,9 @@ func (r *run) attempt() error {
 	go func() { exited <- r.session.waitForLeader() }()
 	select {
 	case r.ExitCode = <-exited:
-		r.Succeeded = r.Succeeds(r.ExitCode)
+		r.Succeeded, r.Line = r.Succeeds(r.ExitCode), failedLine()
 	case <-time.After(time.Until(r.deadline)):
-		r.TimedOut = true
+		r.TimedOut, r.Line = true, 0
 		r.session.Signal(unix.SIGTERM)
 		r.session.WaitUntilEmpty(termGrace)
 		r.session.Signal(unix.SIGKILL)
@@ -122,7 +132,7 @@ func (r *run) attempt() error {
 
 // prepare writes the files anew, because an earlier attempt may have changed or removed them.
 func (r *run) prepare() error {
-	Remove(job.OutputFile)
+	Remove(job.OutputFile, LineFile)
 	var previous string
 	if r.Previous != nil {
 		previous = *r.Previous
@@ -131,6 +141,7 @@ func (r *run) prepare() error {
 		os.MkdirAll(job.Folder, 0o755), os.MkdirAll(r.Folder, 0o755),
 		os.WriteFile(job.PreviousOutputFile, []byte(previous), 0o755),
 		os.WriteFile(job.ScriptFile, []byte(r.Job.Command), 0o755),
+		os.WriteFile(PreludeFile, []byte(prelude), 0o644),
 	)
 	if err != nil {
 		return err

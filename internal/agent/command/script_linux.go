@@ -2,16 +2,43 @@
 package command
 
 import (
+	_ "embed"
+	"os"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
+
+	"github.com/example/commandrunner/internal/job"
 )
 
 var (
+	beginsLenient       = regexp.MustCompile(`^\s*(#.*\n\s*)*set +\+[a-zA-Z]*e`)
 	blankLinesBefore    = regexp.MustCompile(`^\s*\n#!`)
 	commentAfterOptions = regexp.MustCompile(`\s#`)
 	splitOption         = regexp.MustCompile(`^(-[a-z]*S|--split-string)`) // of env
 )
+
+//go:embed prelude.sh
+var prelude string
+
+const (
+	// PreludeFile is what bash reads before a script that stops at a failing line.
+	PreludeFile = job.Folder + "prelude"
+	// LineFile is where the prelude notes the line that failed.
+	LineFile = PreludeFile + ".line"
+)
+
+// stopsAtFailure is false for a script that names its interpreter, or whose first command is set +e.
+func stopsAtFailure(script string) bool {
+	return !strings.HasPrefix(script, "#!") && !beginsLenient.MatchString(script)
+}
+
+func failedLine() int {
+	noted, _ := os.ReadFile(LineFile) // there is none if no line has failed
+	line, _ := strconv.Atoi(strings.TrimSpace(string(noted)))
+	return line
+}
 
 // runnable gives a command's file. It undoes what editors and YAML do to a script: a byte
 // order mark, CRLF on every line, even if the last has lost its LF, and blank lines before "#!".

@@ -29,6 +29,8 @@ type Faults struct {
 	AgentOffline bool
 	// DeliverTwice has Run Command deliver every command twice.
 	DeliverTwice bool
+	// NoConsent is for whoever assumes a role to exist: such a role has no consent tag.
+	NoConsent bool
 	// BucketBlocked gives every subnet an S3 endpoint whose policy leaves the provider's bucket out.
 	BucketBlocked bool
 }
@@ -38,7 +40,7 @@ func (f *Faults) switches() map[string]*bool {
 		"no-default-vpc": &f.NoDefaultVPC, "no-route": &f.NoRoute, "no-capacity": &f.NoCapacity,
 		"instance-dies": &f.InstanceDies, "throttle": &f.Throttle, "stuck-delete": &f.StuckDelete,
 		"free-plan": &f.FreePlan, "vcpu-quota": &f.VCPUQuota, "agent-offline": &f.AgentOffline, "deliver-twice": &f.DeliverTwice,
-		"bucket-blocked": &f.BucketBlocked,
+		"bucket-blocked": &f.BucketBlocked, "no-consent": &f.NoConsent,
 	}
 }
 

@@ -41,7 +41,7 @@ func (c *Cloud) listInstanceProfilesForRole(_ *Call, in *iam.ListInstanceProfile
 	if err := checkIAMName("roleName", role, 64); err != nil {
 		return nil, err
 	}
-	if !c.roles[role] {
+	if !c.isRole(role) {
 		return nil, noSuchEntity("The role with name %s cannot be found.", role)
 	}
 	out := &iam.ListInstanceProfilesForRoleOutput{}
@@ -62,15 +62,26 @@ func (c *Cloud) describeProfile(p Profile) types.InstanceProfile {
 }
 
 // HasRole reports whether there is a role or an instance profile of that name.
-func (c *Cloud) HasRole(name string) bool { return c.roles[name] || c.profiles[name].Name != "" }
+func (c *Cloud) HasRole(name string) bool { return c.isRole(name) || c.profiles[name].Name != "" }
+
+// RoleOf returns the role in the instance profile of that name, or else the role of that name, or else "".
+func (c *Cloud) RoleOf(name string) string {
+	if p, found := c.profiles[name]; found || !c.isRole(name) {
+		return p.Role
+	}
+	return name
+}
 
 func (c *Cloud) listRoleTags(call *Call, in *iam.ListRoleTagsInput) (*iam.ListRoleTagsOutput, error) {
-	if *in.RoleName != ExecutionRole {
+	tags := c.roles[*in.RoleName]
+	if *in.RoleName == ExecutionRole {
+		tags = call.Tags
+	} else if !c.isRole(*in.RoleName) {
 		return nil, noSuchEntity("The role with name %s cannot be found.", *in.RoleName)
 	}
 	out := &iam.ListRoleTagsOutput{}
-	for _, key := range slices.Sorted(maps.Keys(call.Tags)) {
-		out.Tags = append(out.Tags, types.Tag{Key: &key, Value: new(call.Tags[key])})
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		out.Tags = append(out.Tags, types.Tag{Key: &key, Value: new(tags[key])})
 	}
 	return out, nil
 }

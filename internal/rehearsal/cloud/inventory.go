@@ -8,6 +8,8 @@ import (
 	"time"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/example/commandrunner/internal/spec"
 )
 
 // What a new account has.
@@ -25,7 +27,7 @@ type inventory struct {
 	groups      map[string]Group
 	routeTables map[string][]ec2types.RouteTable // by VPC; see SetRouteTables
 	images      map[string]Image
-	roles       map[string]bool
+	roles       map[string]map[string]string // the tags of each
 	profiles    map[string]Profile
 	named       map[string]bool // keys and topics, by all their names
 }
@@ -71,7 +73,7 @@ type Profile struct {
 func (c *Cloud) furnish() {
 	c.inventory = inventory{
 		subnets: map[string]Subnet{}, groups: map[string]Group{}, routeTables: map[string][]ec2types.RouteTable{},
-		images: map[string]Image{}, roles: map[string]bool{}, profiles: map[string]Profile{}, named: map[string]bool{},
+		images: map[string]Image{}, roles: map[string]map[string]string{}, profiles: map[string]Profile{}, named: map[string]bool{},
 	}
 	for _, zone := range c.Zones() {
 		c.AddSubnet(Subnet{ID: DefaultSubnet(zone[len(zone)-1]), Zone: zone, Default: true, Public: true})
@@ -124,15 +126,20 @@ func (c *Cloud) AddImage(i Image) {
 	c.images[i.ID] = i
 }
 
-// AddRole adds a role that is in no instance profile yet.
-func (c *Cloud) AddRole(name string) { c.roles[name] = true }
+// AddRole adds or replaces a role.
+func (c *Cloud) AddRole(name string, tags map[string]string) { c.roles[name] = tags }
 
-// AddProfile adds or replaces an instance profile, and adds its role.
+func (c *Cloud) isRole(name string) bool {
+	_, exists := c.roles[name]
+	return exists
+}
+
+// AddProfile adds or replaces an instance profile, and adds its role if that is new. Such a role consents to every stack.
 func (c *Cloud) AddProfile(p Profile) {
 	p.Path = cmp.Or(p.Path, "/")
 	c.profiles[p.Name] = p
-	if p.Role != "" {
-		c.AddRole(p.Role)
+	if p.Role != "" && !c.isRole(p.Role) {
+		c.AddRole(p.Role, map[string]string{spec.ConsentTag: "true"})
 	}
 }
 

@@ -36,6 +36,7 @@ type Stack struct {
 	Events []StackEvent
 
 	cloud   *Cloud
+	rootID  string
 	engine  *engine.Stack
 	session *Session // whose permissions the present operation has
 	request *cfn.CreateStackInput

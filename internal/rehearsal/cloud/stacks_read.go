@@ -66,6 +66,7 @@ func (c *Cloud) describeStacks(call *Call, in *cfn.DescribeStacksInput) (*cfn.De
 	described := types.Stack{
 		StackName: new(s.Name), StackId: new(s.ID), Description: optional(s.Description), CreationTime: new(h[0].At),
 		StackStatus: types.StackStatus(status.Status), StackStatusReason: optional(status.Reason), NotificationARNs: s.NotificationARNs,
+		RootId: optional(s.rootID),
 	}
 	if i := slices.IndexFunc(h, func(e StackEvent) bool { return e.Status == "DELETE_IN_PROGRESS" }); i >= 0 {
 		described.DeletionTime = new(h[i].At)

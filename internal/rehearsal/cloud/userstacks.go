@@ -10,12 +10,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 )
 
+// A UserStack has a RootID if it is nested.
+type UserStack struct{ Name, ID, RootID string }
+
 // Witness adds an event to a stack of the user's, which handlers can read and can't change. The stack's first event must be its own.
-func (c *Cloud) Witness(stackID, name string, event StackEvent) {
-	s := c.stacks[stackID]
+func (c *Cloud) Witness(stack UserStack, event StackEvent) {
+	s := c.stacks[stack.ID]
 	if s == nil {
-		s = &Stack{Name: name, ID: stackID, cloud: c}
-		c.stacks[stackID], c.userStacks = s, append(c.userStacks, s)
+		s = &Stack{Name: stack.Name, ID: stack.ID, rootID: stack.RootID, cloud: c}
+		c.stacks[stack.ID], c.userStacks = s, append(c.userStacks, s)
 	}
 	event.At = c.Clock.Now()
 	s.Events = append(s.Events, event)

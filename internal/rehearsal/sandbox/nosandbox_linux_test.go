@@ -50,7 +50,7 @@ func TestNoSandboxRunsOneCommandAtATimeAndCleansUp(t *testing.T) {
 	if !insideSandbox(t) {
 		return
 	}
-	j := job.Job{Command: `ls /command-output.txt 2>/dev/null; echo a >/command-output.txt
+	j := job.Job{Command: `ls /command-output.txt 2>/dev/null || echo a >/command-output.txt
 echo start >>/tmp/order; sleep .2; echo end >>/tmp/order; echo ran`}
 	var machines sync.WaitGroup
 	for range 3 {

@@ -36,7 +36,8 @@ func (r *Runner) Forget(ctx context.Context, run runner.Run) (done bool, err err
 		r.FailingSince = r.api.Clock.Now()
 	}
 	r.Refusals++
-	if r.Refusals < forgetTries || r.since(r.FailingSince) < max(forgetGrace, failure.From(err).Patience) {
+	r.Patience = max(r.Patience, forgetGrace, failure.From(err).Patience) // one refusal must not end the wait for a reboot
+	if r.Refusals < forgetTries || r.since(r.FailingSince) < r.Patience {
 		r.Sent.Kind, r.AgainAt = "", r.api.Clock.Now().Add(forgetPause)
 		return false, nil
 	}

@@ -13,6 +13,7 @@ import (
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/parent"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
@@ -28,11 +29,11 @@ const (
 
 // server is what EC2 and SSM say of the instance.
 type server struct {
-	state    types.InstanceStateName // empty if EC2 doesn't know it
-	started  time.Time
-	consents bool
-	linux    bool
-	profile  string
+	state   types.InstanceStateName // empty if EC2 doesn't know it
+	started time.Time
+	consent runner.Consent
+	linux   bool
+	profile string
 	// offline says that its SSM Agent is known not to be connected.
 	offline bool
 }
@@ -76,7 +77,9 @@ func (r *Runner) describe(ctx context.Context) (server, error) {
 		s.profile = path.Base(aws.ToString(found.IamInstanceProfile.Arn))
 	}
 	for _, tag := range found.Tags {
-		s.consents = s.consents || aws.ToString(tag.Key) == spec.ConsentTag && aws.ToString(tag.Value) == "true"
+		if aws.ToString(tag.Key) == spec.ConsentTag {
+			s.consent = runner.Consent(aws.ToString(tag.Value))
+		}
 	}
 	return s, nil
 }
@@ -97,6 +100,9 @@ func (r *Runner) Prepare(ctx context.Context, run runner.Run, checks runner.Chec
 	if err == nil {
 		err = r.checkConsent(s)
 	}
+	if err == nil {
+		err = r.checkStack(ctx, s, checks.Stack)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -116,7 +122,7 @@ func (r *Runner) checkConsent(s server) error {
 			WithAdvice("Check the id, and the region.").After(freshFor)}
 	case s.gone():
 		return runner.TargetGone{Cause: failure.Invalid("The instance %s is terminated.", r.instance).WithAdvice("Set InstanceId to a running instance.")}
-	case !s.consents:
+	case s.consent.IsNone():
 		return failure.Invalid("The instance %s lacks the tag %s=true, so %s. Commands run there as root, and the tag is its owner's consent.", r.instance, spec.ConsentTag, r.notSent()).
 			WithAdvice("Add the tag where the instance is declared, or: %s", r.command("ec2", "create-tags", "--resources", r.instance, "--tags", "Key="+spec.ConsentTag+",Value=true")).
 			After(freshFor)
@@ -124,6 +130,18 @@ func (r *Runner) checkConsent(s server) error {
 		return failure.Invalid("The instance %s runs Windows or macOS, and commands need Linux.", r.instance)
 	}
 	return nil
+}
+
+// checkStack refuses an instance whose consent is for other stacks.
+func (r *Runner) checkStack(ctx context.Context, s server, stack parent.Stack) error {
+	covers, err := s.consent.Covers(ctx, stack)
+	if covers || err != nil {
+		return err
+	}
+	tag := "Key=" + spec.ConsentTag + ",Value=" + s.consent.With(ctx, stack)
+	return failure.Invalid("The tag %s of the instance %s names only other stacks (%s), so nothing was sent to it.", spec.ConsentTag, r.instance, s.consent).
+		WithAdvice("Its owner can change the tag where the instance is declared, or run: %s", r.command("ec2", "create-tags", "--resources", r.instance, "--tags", tag)).
+		After(freshFor)
 }
 
 // checkUp refuses an instance that would not get a command now.
@@ -147,7 +165,7 @@ func (r *Runner) notConnected(s server) *failure.Error {
 	if s.profile == "" {
 		err.What += " The instance has no instance profile."
 	}
-	return err.WithAdvice("It must run, have rights as in AmazonSSMManagedInstanceCore, and reach ssm and ssmmessages.").
+	return err.WithAdvice("It must run, be allowed ssm:UpdateInstanceInformation and ssmmessages:*, and reach ssm and ssmmessages.").
 		WithAdvice("Once denied, it sleeps for 25 to 30 minutes. To wake it: sudo systemctl restart amazon-ssm-agent")
 }
 

@@ -57,9 +57,10 @@ type cursor struct {
 	OfflineSince time.Time `json:"offlineSince,omitzero"`
 	// SearchedSince is when Find first looked through the history.
 	SearchedSince time.Time `json:"searchedSince,omitzero"`
-	// FailingSince is when Forget first met a refusal, and Refusals how many it has met.
-	FailingSince time.Time `json:"failingSince,omitzero"`
-	Refusals     int       `json:"refusals,omitempty"`
+	// FailingSince is when Forget first met a refusal, Patience how long to bear with them, and Refusals how many it has met.
+	FailingSince time.Time     `json:"failingSince,omitzero"`
+	Patience     time.Duration `json:"patience,omitempty"`
+	Refusals     int           `json:"refusals,omitempty"`
 	// Stays is the hint of that name.
 	Stays string `json:"stays,omitempty"`
 }

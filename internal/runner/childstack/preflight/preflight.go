@@ -69,7 +69,7 @@ func Check(ctx context.Context, api *awsapi.API, request Request) (Placement, er
 
 // CheckRole applies AllowedRoles alone, for a change that launches nothing.
 func CheckRole(ctx context.Context, api *awsapi.API, request Request) error {
-	if request.AllowedRoles == nil {
+	if request.AnyRole || request.AllowedRoles == nil {
 		return nil
 	}
 	_, err := checker{request, api}.findProfile(ctx)

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
 	"github.com/example/commandrunner/internal/failure"
 )
@@ -31,6 +32,9 @@ func (c checker) parseName(text string) iamName {
 	}
 }
 
+// profile is an instance profile, and the role in it.
+type profile struct{ name, role string }
+
 // findProfile returns the name of the instance profile that Role stands for.
 func (c checker) findProfile(ctx context.Context) (string, error) {
 	if c.Spec.Role == "" {
@@ -41,64 +45,78 @@ func (c checker) findProfile(ctx context.Context) (string, error) {
 		return "", failure.Invalid("Role %s is in another account, and an instance profile must be in this one, %s.", c.Spec.Role, c.Account).
 			WithAdvice("Name a profile of this account, and let the command assume the other role.")
 	}
-	profile, err := c.lookUp(ctx, wanted)
-	if failure.IsDenied(err) {
-		profile, err = wanted.name, nil // the launch will tell
+	needsConsent := !c.AnyRole && c.AllowedRoles == nil
+	found, err := c.lookUp(ctx, wanted)
+	if failure.IsDenied(err) && !needsConsent {
+		found, err = profile{name: wanted.name}, nil // the launch will tell
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return "", err
+	case needsConsent:
+		return found.name, c.checkConsent(ctx, found)
+	case !c.Allows(found.name):
+		return "", c.Refuse("Role names the instance profile " + found.name)
 	}
-	if !c.Allows(profile) {
-		return "", c.Refuse("Role names the instance profile " + profile)
-	}
-	return profile, nil
+	return found.name, nil
 }
 
-func (c checker) lookUp(ctx context.Context, wanted iamName) (string, error) {
+func (c checker) lookUp(ctx context.Context, wanted iamName) (profile, error) {
 	if wanted.profile {
 		out, err := c.api.IAM().GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &wanted.name})
 		switch {
 		case err == nil && len(out.InstanceProfile.Roles) == 0:
-			return "", failure.Invalid("The instance profile %s, named by Role, holds no role.", wanted.name).
+			return profile{}, failure.Invalid("The instance profile %s, named by Role, holds no role.", wanted.name).
 				WithAdvice("Add one to its Roles.").After(freshFor)
 		case err == nil:
-			return aws.ToString(out.InstanceProfile.InstanceProfileName), nil
+			return profileOf(*out.InstanceProfile), nil
 		case !failure.Is(err, "NoSuchEntity", "ValidationError"):
-			return "", err
+			return profile{}, err
 		}
 	}
 	if wanted.role {
-		profile, err := c.profileOfRole(ctx, wanted.name)
+		found, err := c.profileOfRole(ctx, wanted.name)
 		if !failure.Is(err, "NoSuchEntity", "ValidationError") {
-			return profile, err
+			return found, err
 		}
 	}
-	return "", failure.Invalid("Role %s is neither an instance profile nor a role of this account.", c.Spec.Role).
+	return profile{}, failure.Invalid("Role %s is neither an instance profile nor a role of this account.", c.Spec.Role).
 		WithAdvice("Set Role to the Ref of an AWS::IAM::InstanceProfile, or pick one from: %s",
 			failure.Command(c.api.Region, "iam", "list-instance-profiles", "--query", "InstanceProfiles[].InstanceProfileName")).
 		After(freshFor)
 }
 
-func (c checker) profileOfRole(ctx context.Context, role string) (string, error) {
+func (c checker) profileOfRole(ctx context.Context, role string) (profile, error) {
 	var names []string
+	var found profile
 	// IAM may end a page early, however few profiles there are.
 	for pages := iam.NewListInstanceProfilesForRolePaginator(c.api.IAM(), &iam.ListInstanceProfilesForRoleInput{RoleName: &role}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return "", err
+			return profile{}, err
 		}
-		for _, profile := range page.InstanceProfiles {
-			names = append(names, aws.ToString(profile.InstanceProfileName))
+		for _, listed := range page.InstanceProfiles {
+			found = profileOf(listed)
+			names = append(names, found.name)
 		}
 	}
 	switch len(names) {
 	case 0:
-		return "", failure.Invalid("Role %s is in no instance profile, and an instance can only be given a profile.", role).
+		return profile{}, failure.Invalid("Role %s is in no instance profile, and an instance can only be given a profile.", role).
 			WithAdvice("Add an AWS::IAM::InstanceProfile that holds the role, and set Role to its Ref. " +
 				"That also keeps the profile until DeleteCommand has run; if it is gone already, create one by hand.").After(freshFor)
 	case 1:
-		return names[0], nil
+		return found, nil
 	}
-	return "", failure.Invalid("Role %s is in %d instance profiles:", role, len(names)).Showing(strings.Join(names, ", ") + ".").
+	return profile{}, failure.Invalid("Role %s is in %d instance profiles:", role, len(names)).Showing(strings.Join(names, ", ") + ".").
 		WithAdvice("Set Role to the one that you mean.")
+}
+
+// profileOf takes the names as IAM spells them, which is how a stack lists them.
+func profileOf(described types.InstanceProfile) profile {
+	p := profile{name: aws.ToString(described.InstanceProfileName)}
+	for _, role := range described.Roles { // it holds one at most
+		p.role = aws.ToString(role.RoleName)
+	}
+	return p
 }
