@@ -121,12 +121,13 @@ Resources:
               - ssm:ListCommands
             Resource: "*"
 
-          # The provider asks the calling stack which resources it has.
+          # The provider asks the calling stack whether it made a role, and whether it is rolling back.
           - Sid: ReadStacks
             Effect: Allow
             Action:
               - cloudformation:DescribeStackEvents
               - cloudformation:DescribeStackResources
+              - cloudformation:DescribeStacks
               - cloudformation:ListStackResources
             Resource: "*"
 
@@ -135,7 +136,6 @@ Resources:
             Action:
               - cloudformation:CreateStack
               - cloudformation:DeleteStack
-              - cloudformation:DescribeStacks
               - cloudformation:TagResource
             Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/commandrunner-*/*
 
@@ -188,13 +188,16 @@ Resources:
             Action: ssm:SendCommand
             Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}::document/AWS-RunShellScript
 
+          # The tag may name stacks. IAM can't see which stack is calling, so the provider checks the names.
           - Sid: InstancesThatConsent
             Effect: Allow
             Action: ssm:SendCommand
             Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
             Condition:
-              StringEquals:
-                ssm:resourceTag/commandrunner:allow: "true"
+              StringLike:
+                ssm:resourceTag/commandrunner:allow: "?*"
+              StringNotEquals:
+                ssm:resourceTag/commandrunner:allow: "false"
 
           # The role may tag its own instances, and could otherwise give any untagged one's consent.
           - Sid: NeverGiveConsent
@@ -216,6 +219,7 @@ Resources:
             Action:
               - iam:GetInstanceProfile
               - iam:ListInstanceProfilesForRole
+              - iam:ListRoleTags
             Resource:
               - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*
               - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*
@@ -236,9 +240,7 @@ Resources:
 
           - Sid: CheckOwnPermissions
             Effect: Allow
-            Action:
-              - iam:ListRoleTags
-              - iam:SimulatePrincipalPolicy
+            Action: iam:SimulatePrincipalPolicy
             Resource: !GetAtt ExecutionRole.Arn
 
           - Sid: OwnBucket

@@ -46,7 +46,6 @@ Resources:
       # Renaming or removing this resource deletes it too, while the bucket lives on.
       # So it acts only when the whole stack is going.
       DeleteCommand: |
-        set -euo pipefail
         status=$(aws cloudformation describe-stacks --stack-name "$COMMANDRUNNER_STACK_ID" \
           --query 'Stacks[0].StackStatus' --output text)
         case $status in

@@ -15,7 +15,6 @@ Resources:
     Properties:
       Retries: 3
       Command: |
-        set -euo pipefail
         echo attempt >> /tmp/attempts
         [ "$(wc -l < /tmp/attempts)" -ge 2 ]
         wc -l < /tmp/attempts > /command-output.txt

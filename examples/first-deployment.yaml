@@ -32,7 +32,6 @@ Resources:
     Type: Example::CloudFormation::CommandRunner
     Properties:
       Command: |
-        set -euo pipefail
         [ "$(id -u)" = 0 ]
         for tool in python3 aws dnf; do
           if command -v "$tool" > /dev/null; then echo "$tool"; fi

@@ -79,7 +79,6 @@ Resources:
         PGPASSWORD: !Sub "${SecretArn}:password::"
       # There is no DeleteCommand, so deleting the stack leaves the data alone.
       Command: |
-        set -euo pipefail
         # Just after the boot, the SSM Agent may hold rpm's lock, which fails an install.
         tries=0
         until command -v psql > /dev/null || dnf install -y -q postgresql16; do

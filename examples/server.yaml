@@ -53,7 +53,6 @@ Resources:
       InstanceId: !Ref Server
       Retries: 2
       Command: |
-        set -euo pipefail
         # The server takes commands before its first boot has finished.
         cloud-init status --wait > /dev/null || true
         dnf install -y -q nginx
@@ -68,14 +67,12 @@ Resources:
         GREETING: !Ref Greeting
       # An update, and its rollback, run this again. So it writes whole files, and appends to none.
       Command: |
-        set -euo pipefail
         mkdir -p /srv/site /etc/nginx/conf.d
         printf '%s\n' "$GREETING" > /srv/site/index.html
         echo 'server { listen 8080; root /srv/site; }' > /etc/nginx/conf.d/site.conf
         systemctl reload nginx
         cat /srv/site/index.html > /command-output.txt
       DeleteCommand: |
-        set -euo pipefail
         rm -rfv /srv/site /etc/nginx/conf.d/site.conf
         systemctl reload nginx
 

@@ -51,7 +51,6 @@ Resources:
       SecretOutputs:
         KEY: !Ref PrivateKey
       Command: |
-        set -euo pipefail
         openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256 -out "$COMMANDRUNNER_SECRETS_DIR/KEY"
         openssl pkey -in "$COMMANDRUNNER_SECRETS_DIR/KEY" -pubout -out /command-output.txt
 
@@ -66,7 +65,6 @@ Resources:
       Environment:
         PUBLIC_KEY: !GetAtt Generate.Output
       Command: |
-        set -euo pipefail
         cd "$(mktemp -d)"
         echo hello > message
         openssl dgst -sha256 -sign <(echo "$PRIVATE_KEY") -out signature message

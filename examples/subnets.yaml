@@ -46,7 +46,6 @@ Resources:
       Triggers: [!Ref Revision]
       # Without pipefail, a refused call would come back as an empty list.
       Command: |
-        set -euo pipefail
         aws ec2 describe-subnets --filters "Name=vpc-id,Values=$VPC" \
           --query 'Subnets[].[SubnetId]' --output text | sort > /command-output.txt
 

@@ -55,15 +55,12 @@ Resources:
       ReplaceOn: [!Ref Api]
       # This service answers with the new hook's id, which becomes Output.
       Command: |
-        set -euo pipefail
         curl -fsS --oauth2-bearer "$TOKEN" --data-urlencode "url=$TARGET" "$API/hooks" > /command-output.txt
       UpdateCommand: |
-        set -euo pipefail
         hook=$(cat "$COMMANDRUNNER_PREVIOUS_OUTPUT_FILE")
         curl -fsS --oauth2-bearer "$TOKEN" -X PATCH --data-urlencode "url=$TARGET" "$API/hooks/$hook"
       # There is no id if the create was interrupted, and a hook that is already gone is no failure.
       DeleteCommand: |
-        set -euo pipefail
         hook=$(cat "$COMMANDRUNNER_PREVIOUS_OUTPUT_FILE")
         [ -n "$hook" ] || exit 0
         status=$(curl -sS --oauth2-bearer "$TOKEN" -X DELETE -o /dev/null -w '%{http_code}' "$API/hooks/$hook")

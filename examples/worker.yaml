@@ -71,7 +71,6 @@ Resources:
       Environment:
         HOST: !Ref Host
       Command: |
-        set -euo pipefail
         cloud-init status --wait > /dev/null || true
         dnf install -y -q postgresql16
         mkdir -p /opt/tools

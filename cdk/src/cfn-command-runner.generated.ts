@@ -15,21 +15,22 @@ export interface CfnCommandRunnerProps {
 
   /**
    * The bash script to run, as root, in / or in the folder of Source. What it writes to /command-output.txt
-   * becomes Output. Start it with set -euo pipefail if any failing line should fail the resource, or with #! to
-   * pick another interpreter. Required unless DeleteCommand is set.
+   * becomes Output. It stops at the first line that fails, as under set -e -o pipefail. A #! line picks another
+   * interpreter. Required unless DeleteCommand is set.
    */
   readonly command?: string;
 
   /**
    * The instance profile that gives the command its AWS permissions: its name or ARN, or the name or ARN of a role
-   * that is in exactly one. Needed for Source, Secrets, SecretOutputs and logs. Default: none.
+   * that is in exactly one. Its stack must have made it, or the role must have the tag commandrunner:allow. Needed
+   * for Source, Secrets, SecretOutputs and logs. Default: none.
    */
   readonly role?: string;
 
   /**
    * Run on this existing Linux instance, through SSM Run Command, with its own role and network, and launch
-   * nothing. It must have the tag commandrunner:allow=true. Changing it replaces the resource. Default: a new
-   * instance for each run.
+   * nothing. It must have the tag commandrunner:allow, set to true or to the root stack's name. Changing it
+   * replaces the resource. Default: a new instance for each run.
    */
   readonly instanceId?: string;
 
@@ -114,7 +115,7 @@ export interface CfnCommandRunnerProps {
 
   /**
    * Variables for the command, passed exactly and never interpreted. If only one of AWS_REGION and
-   * AWS_DEFAULT_REGION is set, the other follows it. They are stored with the resource, and not masked in logs, so
+   * AWS_DEFAULT_REGION is set, the other follows it. They are stored with the resource and can be read back, so
    * put secrets in Secrets.
    */
   readonly environment?: Record<string, string>;
@@ -122,24 +123,24 @@ export interface CfnCommandRunnerProps {
   /**
    * Variables that the instance fetches with Role before the command starts. Each is the name or ARN of an SSM
    * parameter, or the ARN of a Secrets Manager secret with an optional :json-key:: ending. Logs and messages show
-   * their values as ***.
+   * their values as ***, and an Output that holds one is refused.
    */
   readonly secrets?: Record<string, string>;
 
   /**
    * Files for the commands, as s3://BUCKET/KEY with an optional ?versionId=ID. The instance fetches the object
-   * with its role. A zip or tar archive is unpacked, and any other object is one executable file. All three
-   * commands start in that folder, so the object must outlive the resource. A change counts as a change of
-   * Command. commandrunner try and commandrunner package also take a local folder or file, relative to the
+   * with its role. A zip or tar archive is unpacked, and any other object, such as a jar, is one executable file.
+   * All three commands start in that folder, so the object must outlive the resource. A change counts as a change
+   * of Command. commandrunner try and commandrunner package also take a local folder or file, relative to the
    * template.
    */
   readonly source?: string;
 
   /**
    * Secrets that the command makes. Each key names a file in $COMMANDRUNNER_SECRETS_DIR, and holds the ARN of an
-   * existing Secrets Manager secret. After a success the instance stores the file's text there, less one trailing
-   * newline, with its role. Command must write each, and UpdateCommand may leave one out. The log is held until
-   * the command ends, and shows the values as ***. A change counts as a change of Command.
+   * existing Secrets Manager secret. After a success the instance stores the file's text there, with its role. A
+   * text of one line loses its line end. Command must write each, and UpdateCommand may leave one out. The log is
+   * held until the command ends, and shows the values as ***. A change counts as a change of Command.
    */
   readonly secretOutputs?: Record<string, string>;
 
@@ -214,21 +215,22 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
 
   /**
    * The bash script to run, as root, in / or in the folder of Source. What it writes to /command-output.txt
-   * becomes Output. Start it with set -euo pipefail if any failing line should fail the resource, or with #! to
-   * pick another interpreter. Required unless DeleteCommand is set.
+   * becomes Output. It stops at the first line that fails, as under set -e -o pipefail. A #! line picks another
+   * interpreter. Required unless DeleteCommand is set.
    */
   public command?: string;
 
   /**
    * The instance profile that gives the command its AWS permissions: its name or ARN, or the name or ARN of a role
-   * that is in exactly one. Needed for Source, Secrets, SecretOutputs and logs. Default: none.
+   * that is in exactly one. Its stack must have made it, or the role must have the tag commandrunner:allow. Needed
+   * for Source, Secrets, SecretOutputs and logs. Default: none.
    */
   public role?: string;
 
   /**
    * Run on this existing Linux instance, through SSM Run Command, with its own role and network, and launch
-   * nothing. It must have the tag commandrunner:allow=true. Changing it replaces the resource. Default: a new
-   * instance for each run.
+   * nothing. It must have the tag commandrunner:allow, set to true or to the root stack's name. Changing it
+   * replaces the resource. Default: a new instance for each run.
    */
   public instanceId?: string;
 
@@ -313,7 +315,7 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
 
   /**
    * Variables for the command, passed exactly and never interpreted. If only one of AWS_REGION and
-   * AWS_DEFAULT_REGION is set, the other follows it. They are stored with the resource, and not masked in logs, so
+   * AWS_DEFAULT_REGION is set, the other follows it. They are stored with the resource and can be read back, so
    * put secrets in Secrets.
    */
   public environment?: Record<string, string>;
@@ -321,24 +323,24 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
   /**
    * Variables that the instance fetches with Role before the command starts. Each is the name or ARN of an SSM
    * parameter, or the ARN of a Secrets Manager secret with an optional :json-key:: ending. Logs and messages show
-   * their values as ***.
+   * their values as ***, and an Output that holds one is refused.
    */
   public secrets?: Record<string, string>;
 
   /**
    * Files for the commands, as s3://BUCKET/KEY with an optional ?versionId=ID. The instance fetches the object
-   * with its role. A zip or tar archive is unpacked, and any other object is one executable file. All three
-   * commands start in that folder, so the object must outlive the resource. A change counts as a change of
-   * Command. commandrunner try and commandrunner package also take a local folder or file, relative to the
+   * with its role. A zip or tar archive is unpacked, and any other object, such as a jar, is one executable file.
+   * All three commands start in that folder, so the object must outlive the resource. A change counts as a change
+   * of Command. commandrunner try and commandrunner package also take a local folder or file, relative to the
    * template.
    */
   public source?: string;
 
   /**
    * Secrets that the command makes. Each key names a file in $COMMANDRUNNER_SECRETS_DIR, and holds the ARN of an
-   * existing Secrets Manager secret. After a success the instance stores the file's text there, less one trailing
-   * newline, with its role. Command must write each, and UpdateCommand may leave one out. The log is held until
-   * the command ends, and shows the values as ***. A change counts as a change of Command.
+   * existing Secrets Manager secret. After a success the instance stores the file's text there, with its role. A
+   * text of one line loses its line end. Command must write each, and UpdateCommand may leave one out. The log is
+   * held until the command ends, and shows the values as ***. A change counts as a change of Command.
    */
   public secretOutputs?: Record<string, string>;
 

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/example/commandrunner/internal/rehearsal"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 func complain(problems ...string) {

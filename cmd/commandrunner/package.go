@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/example/commandrunner/internal/packaging"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 type packageCommand struct {

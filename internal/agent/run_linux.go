@@ -36,6 +36,7 @@ type run struct {
 	host
 	job     job.Job
 	secrets secrets.Store
+	fetched secrets.Fetched
 	printed *spool.Spool
 	log     *logs.Stream // nil if there is none
 	ending  command.Ending
@@ -87,11 +88,11 @@ func failureOf(err error) *job.Failure {
 }
 
 func (r *run) execute() (job.Result, error) {
-	values, err := r.secrets.Fetch()
-	if err != nil {
+	var err error
+	if r.fetched, err = r.secrets.Fetch(); err != nil {
 		return job.Result{}, err
 	}
-	c := command.New(r.job, command.NewEnvironment(r.environment, r.job, values))
+	c := command.New(r.job, command.NewEnvironment(r.environment, r.job, r.fetched.Values))
 	if ref, hasSource := job.ParseSource(r.job.Source); hasSource {
 		// The folder stays until the output has been read, since that may be a link into it.
 		defer command.Remove(job.SourceFolder)
@@ -119,7 +120,7 @@ const misplacedOutput = job.SourceFolder + job.OutputFile
 
 func (r *run) prepareSource(ref job.SourceRef) error {
 	command.Remove(job.SourceFolder)
-	if err := source.Prepare(r.secrets.Account.S3(), ref, job.SourceFolder); err != nil {
+	if err := source.Prepare(r.secrets.Account.S3(), ref, job.SourceFolder, ref.MayBeZipArchive() || r.job.Lenient); err != nil {
 		return err
 	}
 	markUnwritten(misplacedOutput) // one may come with the Source
@@ -222,7 +223,7 @@ func (r *run) collect() (result job.Result, err error) {
 	if r.job.Source != "" && isWritten(misplacedOutput) {
 		return result, &job.Failure{Kind: job.OutputMisplaced}
 	}
-	return result, r.secrets.CheckOutput(result.Output, r.written)
+	return result, r.secrets.CheckOutput(result.Output, r.written, r.fetched)
 }
 
 // finishLog lets a log go on that the report has not waited for.

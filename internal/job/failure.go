@@ -23,7 +23,7 @@ const (
 	SourceUnusable    Kind = "source unusable"     // it could not be unpacked; likewise
 	OutputMisplaced   Kind = "output misplaced"    // the command wrote command-output.txt in the Source's folder
 	SecretNotStored   Kind = "secret not stored"   // after a success; Tail is one of the words below, or AWS's
-	OutputHoldsSecret Kind = "output holds secret" // the secret was stored, and the output was not sent
+	OutputHoldsSecret Kind = "output holds secret" // any secret was stored, and the output was not sent
 	AgentUnavailable  Kind = "agent unavailable"   // the stub could not fetch or start the agent; Tail has the host, and why
 	JobUnavailable    Kind = "job unavailable"     // the agent could not fetch the job; likewise
 	AgentBroken       Kind = "script broken"       // in the first release's words; Tail says why: a full disk, a reboot, a fault of the agent
@@ -54,6 +54,9 @@ const (
 	SecretTooLarge   = "too large"
 	SecretNotText    = "not text"
 )
+
+// SecretFetched is the Tail of OutputHoldsSecret for one of Secrets, and not of SecretOutputs.
+const SecretFetched = "fetched"
 
 // Failure is what the agent reports in place of a Result. Its signal's Reason
 // is ASCII, and reads like this, with the tail quoted as bash does it:

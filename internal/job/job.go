@@ -51,7 +51,7 @@ type Job struct {
 	Account, Region string
 
 	Command     string
-	Lenient     bool              // it goes on after a failing line
+	Lenient     bool              // an earlier release deployed it: it goes on after a failing line, any zip is unpacked, and Output may hold its Secrets
 	Source      string            // as ParseSource reads it; empty means none
 	Environment map[string]string // name to value
 	Secrets     map[string]string // name to reference

@@ -56,6 +56,14 @@ func (r SourceRef) FileName() string {
 	return "source"
 }
 
+var ending = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.[a-z][a-z0-9]{0,11}$`) })
+
+// MayBeZipArchive is false for a name such as app.jar, whose file is meant to stay whole though it is a zip.
+func (r SourceRef) MayBeZipArchive() bool {
+	archives := []string{"", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz2", ".xz", ".txz", ".zst"}
+	return slices.Contains(archives, ending().FindString(strings.ToLower(r.Key)))
+}
+
 // LooksLikeOtherArchive reports whether the name is that of an archive which the agent can't unpack.
 func (r SourceRef) LooksLikeOtherArchive() bool {
 	return slices.ContainsFunc([]string{".tar.lz4", ".tar.lz", ".tar.lzma", ".tar.z", ".7z", ".rar"}, func(ending string) bool {

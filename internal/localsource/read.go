@@ -20,11 +20,6 @@ import (
 // PackagedMark is in the name of each nested template that `commandrunner package` writes.
 const PackagedMark = ".commandrunner-packaged"
 
-// isLeftOut names what differs between two copies of the same content.
-func isLeftOut(name string) bool {
-	return name == ".git" || name == ".DS_Store" || strings.Contains(name, PackagedMark)
-}
-
 // A reader fills a Source.
 type reader struct {
 	*Source
@@ -32,7 +27,19 @@ type reader struct {
 	ctx    context.Context
 	buffer []byte
 
-	copiedLinks, crlfScripts []string
+	rules rules
+
+	leftOut, crlfScripts []string
+}
+
+// top reads the Source's own folder. CDK has left out of an asset what it was told to.
+func (r *reader) top(info fs.FileInfo) (err error) {
+	if !r.LikeCDK {
+		if r.rules, err = readRules(r.Path); err != nil {
+			return err
+		}
+	}
+	return r.folder(r.Path, ".", []fs.FileInfo{info})
 }
 
 // folder adds what is in a folder. The folders that lead to it, itself included, show a link that goes in a circle.
@@ -42,13 +49,22 @@ func (r *reader) folder(at, name string, above []fs.FileInfo) error {
 		return err
 	}
 	for _, child := range children {
-		if isLeftOut(child.Name()) && !r.LikeCDK {
+		e := entry{name: path.Join(name, child.Name()), path: filepath.Join(at, child.Name())}
+		info, err := os.Stat(e.path)
+		if leftOut, _ := r.rules.judge(e.name, err == nil && info.IsDir()); leftOut {
+			r.leftOut = append(r.leftOut, e.name)
 			continue
 		}
-		e := entry{name: path.Join(name, child.Name()), path: filepath.Join(at, child.Name())}
+		if strings.Contains(child.Name(), PackagedMark) && !r.LikeCDK {
+			continue
+		}
 		if err := r.add(e, child.Type()&fs.ModeSymlink != 0, above); err != nil {
 			return err
 		}
+	}
+	// A folder that has only litter would not be in another checkout.
+	if last := len(r.entries) - 1; len(children) > 0 && last >= 0 && r.entries[last].name == name {
+		r.entries = r.entries[:last]
 	}
 	return nil
 }
@@ -72,7 +88,10 @@ func (r *reader) add(e entry, isLink bool, above []fs.FileInfo) error {
 			r.entries = append(r.entries, e)
 			return nil
 		}
-		r.copiedLinks = append(r.copiedLinks, e.path)
+		if _, isWanted := r.rules.judge(e.name, info.IsDir()); !isWanted && !r.leadsInside(e.path) {
+			return fmt.Errorf("the link %s leads outside the folder, or to something that is left out. To upload a copy of that, add the line !/%s to %s. To leave the link out, add /%[2]s",
+				e.path, e.name, filepath.Join(r.Path, IgnoreFile))
+		}
 	}
 	switch {
 	case !info.IsDir():
@@ -94,13 +113,38 @@ func (r *reader) targetInside(link entry, leadsTo fs.FileInfo) string {
 	}
 	target = path.Clean(filepath.ToSlash(target))
 	name := path.Join(path.Dir(link.name), target)
-	if !filepath.IsLocal(name) || slices.ContainsFunc(strings.Split(name, "/"), isLeftOut) {
+	if !filepath.IsLocal(name) || !r.leadsInside(link.path) {
 		return ""
 	}
 	if info, err := os.Stat(filepath.Join(r.Path, name)); err != nil || !os.SameFile(info, leadsTo) {
 		return ""
 	}
 	return target
+}
+
+// leadsInside reports whether a link ends at something that goes into the archive anyway.
+func (r *reader) leadsInside(link string) bool {
+	root, _ := realPath(r.Path) // it has just been read
+	end, err := realPath(link)
+	name, unrelated := filepath.Rel(root, end)
+	if err != nil || unrelated != nil || !filepath.IsLocal(name) {
+		return false
+	}
+	for ; name != "."; name = filepath.Dir(name) {
+		info, err := os.Stat(filepath.Join(root, name))
+		if leftOut, _ := r.rules.judge(filepath.ToSlash(name), err == nil && info.IsDir()); leftOut {
+			return false
+		}
+	}
+	return true
+}
+
+func realPath(at string) (string, error) {
+	absolute, err := filepath.Abs(at)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
 }
 
 func (r *reader) file(e entry, info fs.FileInfo) (err error) {
@@ -137,8 +181,8 @@ const (
 )
 
 func (r *reader) notes() (notes []string) {
-	if len(r.copiedLinks) > 0 {
-		notes = append(notes, "a link that leads out of the Source is replaced by a copy of what it leads to: "+firstFew(r.copiedLinks)+".")
+	if len(r.leftOut) > 0 {
+		notes = append(notes, fmt.Sprintf("left out of %s: %s. To bring one back, add !NAME to its %s.", r.Path, firstFew(r.leftOut), IgnoreFile))
 	}
 	if name := filepath.Base(r.Path); !r.isFolder && (job.SourceRef{Key: name}).LooksLikeOtherArchive() {
 		notes = append(notes, job.OtherArchiveAdvice(name))
@@ -151,7 +195,7 @@ func (r *reader) notes() (notes []string) {
 }
 
 func firstFew(paths []string) string {
-	const few = 3
+	const few = 6
 	if len(paths) <= few {
 		return strings.Join(paths, ", ")
 	}

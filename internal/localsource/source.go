@@ -75,14 +75,14 @@ func Read(ctx context.Context, at string, options Options) (*Source, error) {
 	}
 	r := reader{Source: &Source{Path: at, isFolder: info.IsDir()}, Options: options, ctx: ctx, buffer: make([]byte, bufferSize)}
 	if name := filepath.Base(at); r.isFolder {
-		err = r.folder(at, ".", []fs.FileInfo{info})
+		err = r.top(info)
 	} else if strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) || strings.Contains(name, "?versionId=") {
 		err = fmt.Errorf("the name of %q can't be part of an address in S3. Rename it", at)
 	} else {
 		err = r.file(entry{name: name, path: at}, info)
 	}
 	if err == nil && r.Files == 0 && !options.LikeCDK {
-		err = fmt.Errorf("the folder %s holds no files. If a build or a git submodule fills it, do that first", at)
+		err = fmt.Errorf("the folder %s holds no files but those that are left out. If a build or a git submodule fills it, do that first", at)
 	}
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/example/commandrunner/internal/localsource"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // A Plan is all that packaging a template takes. Making it uploads and writes nothing.
@@ -64,11 +64,14 @@ func (p *planner) pack(file *template.File, outer []fs.FileInfo) (packed []byte,
 	}
 	values := map[template.Path]string{}
 	for _, path := range file.Paths() {
-		replace := p.nested
+		var value string
+		var err error
 		if path.Property == "Source" {
-			replace = p.source
+			value, err = p.source(path, outer)
+		} else {
+			value, err = p.nested(file, path, outer)
 		}
-		if value, err := replace(path, outer); err != nil {
+		if err != nil {
 			p.fail(path.At, err)
 		} else if value != "" {
 			values[path] = value
@@ -102,6 +105,10 @@ func (p *planner) source(path template.Path, templates []fs.FileInfo) (string, e
 	switch path.Spelling {
 	case template.Computed:
 		return "", fmt.Errorf("the Source of %s is a local path (%q) that a function gives, and only CloudFormation evaluates those. %s", path.Resource, path.Text, advice)
+	case template.Passed:
+		return "", fmt.Errorf("the Source of %s is a local path (%q) that a nested stack's parameter gives, so it would not be uploaded. %s", path.Resource, path.Text, advice)
+	case template.Included:
+		return "", fmt.Errorf("the Source of %s is a local path (%q) that AWS::Include adds, so it would not be uploaded. Write Source in the template itself", path.Resource, path.Text)
 	case template.FromDefault:
 		p.Note(fmt.Sprintf("%v: the Source of %s is not uploaded, because its path (%q) is a parameter's default. %s, or deploy with an s3:// address for that parameter.",
 			path.At, path.Resource, path.Text, advice))
@@ -129,8 +136,8 @@ func (p *planner) source(path template.Path, templates []fs.FileInfo) (string, e
 }
 
 // nested returns the path of a nested template's packaged copy, or "" if it needs none.
-func (p *planner) nested(path template.Path, outer []fs.FileInfo) (string, error) {
-	if path.Spelling != template.Literal {
+func (p *planner) nested(parent *template.File, path template.Path, outer []fs.FileInfo) (string, error) {
+	if path.Spelling != template.Literal && path.Spelling != template.Included {
 		p.Note(fmt.Sprintf("%v: the template of %s is not searched for a local Source, because a function gives its path.", path.At, path.Resource))
 		return "", nil
 	}
@@ -142,9 +149,13 @@ func (p *planner) nested(path template.Path, outer []fs.FileInfo) (string, error
 	if err != nil {
 		return "", err
 	}
+	file.NestIn(parent, path)
 	packed, changed := p.pack(file, outer)
 	if !changed {
 		return "", nil
+	}
+	if path.Spelling == template.Included {
+		return "", fmt.Errorf("%s has a local Source, but AWS::Include adds its path, which so can't be changed. Write %s in the template itself", at, path.Resource)
 	}
 	p.Nested[copyName(at, packed)] = packed
 	return copyName(path.Text, packed), nil

@@ -60,7 +60,7 @@ type Operation struct {
 type Version struct {
 	Properties spec.Properties `json:"properties"`
 	Settings   spec.Settings   `json:"settings"`
-	// Lenient says that an earlier release deployed it, so that its commands go on after a failing line.
+	// Lenient says that an earlier release deployed it, so that its rules still hold: its commands go on after a failing line, for one.
 	Lenient bool `json:"lenient,omitempty"`
 
 	// Output and ExitCode are the result of the last run that was accepted, and Values what Queries find in it.

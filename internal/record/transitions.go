@@ -98,8 +98,13 @@ func (r *Record) SucceedWithoutRun() {
 
 // Query finds the Values, so that a READ evaluates nothing. If a query fails, the record must not be saved.
 func (r *Record) Query() (err error) {
-	if r.Values = nil; r.showsResult() && len(r.Properties.Queries) > 0 {
-		r.Values, err = output.Evaluate(r.Properties.Queries, r.Output)
+	r.Values = nil
+	if !r.showsResult() || len(r.Properties.Queries) == 0 {
+		return nil
 	}
+	if err := output.CheckUnwrapped(r.Output); err != nil && !r.Lenient {
+		return err
+	}
+	r.Values, err = output.Evaluate(r.Properties.Queries, r.Output)
 	return err
 }

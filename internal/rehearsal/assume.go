@@ -11,8 +11,8 @@ import (
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
 	"github.com/example/commandrunner/internal/spec"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // A template may name things in the user's real account, which a rehearsal can't see. What

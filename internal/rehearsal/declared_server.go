@@ -10,8 +10,8 @@ import (
 
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
 	"github.com/example/commandrunner/internal/spec"
+	"github.com/example/commandrunner/internal/template"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // noteClosedEgress speaks only if the template declares every group of a new instance, and each has rules in place of the default one.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // A form says what Ref gives for a type, and what its ARN is after the partition, less region and account.

@@ -14,7 +14,7 @@ import (
 	"github.com/example/commandrunner/cmd/resource/inprocess"
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 func TestMain(m *testing.M) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 const maxLog = 64 << 10

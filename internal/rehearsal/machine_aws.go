@@ -15,6 +15,7 @@ import (
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/endpoint"
+	"github.com/example/commandrunner/internal/rehearsal/engine"
 )
 
 // standInAgents take the agents' place in the embedded cloud's bucket. A sandbox has the real one already, in this very program.
@@ -41,7 +42,7 @@ func (e *embedded) awsFor(signals http.Handler) http.Handler {
 		}
 		_, _ = w.Write(content) // the machine may be gone
 	}
-	return endpoint.Account{Key: agentKey, Object: e.object, Secret: e.secret, PutSecret: e.putSecret, Presigned: http.HandlerFunc(presigned)}
+	return endpoint.Account{Key: agentKey, Object: e.object, Secret: e.secret, IsPlain: e.isPlain, PutSecret: e.putSecret, Presigned: http.HandlerFunc(presigned)}
 }
 
 // inSimulation has the simulation call f, for a machine's goroutine, and waits for that unless the rehearsal has ended.
@@ -72,6 +73,15 @@ func (e *embedded) secret(ref job.SecretRef) (string, *endpoint.Error) {
 		}
 	}
 	return "", endpoint.NoSuchSecret(ref, fmt.Sprintf("this rehearsal has no such secret. Give it one with --secret '%s=VALUE'.", ref.ID))
+}
+
+// isPlain holds for each parameter that the template declares, since CloudFormation can't make a SecureString.
+func (e *embedded) isPlain(ref job.SecretRef) (plain bool) {
+	declares := func(r *engine.Resource) bool {
+		return r.Type == parameterType && slices.Contains(e.types.placeholders.secretOf(r).ids, ref.ID)
+	}
+	e.inSimulation(func() { plain = slices.ContainsFunc(e.Engine.Remaining(), declares) })
+	return plain
 }
 
 // missingSecret ends the ARN of a secret that a rehearsal does not take to exist.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // usualPorts goes by a word in a database's Engine or type. The first that fits counts.

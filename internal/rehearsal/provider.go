@@ -14,7 +14,7 @@ import (
 	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/clock"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // Schema returns the schema of the provider's type.

@@ -3,7 +3,7 @@ package rehearsal
 import (
 	"slices"
 
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // Report is the outcome of a rehearsal. Its JSON form is what `try --json` prints.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // A change to a resource may give it another id on AWS, which updates each command that uses the id.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // runCommandActions are those by which an SSM Agent gets its commands. Either will do.

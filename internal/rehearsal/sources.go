@@ -12,7 +12,7 @@ import (
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/localsource"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // A Bucket takes the local sources of a rehearsal in a real account.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
 	"github.com/example/commandrunner/internal/spelling"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // types gives each resource its behaviour: that of a command, a nested stack or a placeholder.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
 	"github.com/example/commandrunner/internal/spelling"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // A setting that has no effect would let a rehearsal pass without trying what the user meant it to.

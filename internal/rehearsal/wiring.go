@@ -11,7 +11,7 @@ import (
 
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // Placeholders take no time, so whatever a command needs is always there in a rehearsal. On AWS it is

@@ -100,6 +100,10 @@ func (e Explainer) describe(f job.Failure) *failure.Error {
 	case job.SecretNotStored:
 		return e.secretNotStored(f)
 	case job.OutputHoldsSecret:
+		if f.Tail == job.SecretFetched {
+			return Failure("%s succeeded %s, but wrote the value of %s in Secrets, or a credential from it, to %s. The output was refused, because Output is not secret.",
+				script, e.Place, f.Secret, job.OutputFile).WithAdvice("Leave the value out of the output, or return it through SecretOutputs.")
+		}
 		return Failure("%s succeeded %s, but wrote the value of %s in SecretOutputs, or a credential from it, to %s. The secret was stored. The output was refused, because Output is not secret.",
 			script, e.Place, f.Secret, job.OutputFile).WithAdvice("Leave the value out of the output, and let its readers fetch it from the secret.")
 	case job.SourceUnavailable:

@@ -54,6 +54,9 @@ Resources:
   Role:
     Type: AWS::IAM::Role
     Properties:
+      Tags:
+        - Key: commandrunner:allow
+          Value: "true"
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:

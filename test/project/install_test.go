@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/example/commandrunner/internal/rehearsal/template"
 	"github.com/example/commandrunner/internal/spec"
+	"github.com/example/commandrunner/internal/template"
 )
 
 func bindTemplate(t *testing.T, file string, parameters map[string]string) *template.Stack {

@@ -14,7 +14,7 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // Every figure here is simulated: manual/performance.md has the method.

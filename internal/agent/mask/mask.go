@@ -1,8 +1,9 @@
 // Package mask hides secrets in what a command prints.
 //
 // A mask is plain bytes, searched for in two views of the output: as it is, and without the characters that
-// bash quotes with. The second view finds a value however often it was quoted. The masks lie in a radix
-// tree, so the cost of a search depends on the text's length, and not on how many there are.
+// bash quotes with. The second view finds a value however often it was quoted. A third, without white space, is
+// for base64, which gets wrapped. The masks lie in radix trees,
+// so the cost of a search depends on the text's length, and not on how many there are.
 package mask
 
 import (
@@ -22,33 +23,39 @@ const (
 	maxWord = 5
 	// maxMask makes several masks of a longer text, so that each fits Context.
 	maxMask = 200
+	// encodedMask is short, so that little shows of base64 whose next line has yet to be printed.
+	encodedMask = 16
 	// minField leaves shorter JSON fields, such as 0, alone: hiding them would only make the log unreadable.
 	minField = 3
 )
 
 // Set is the secrets of one run. Its zero value hides nothing. It must not grow while it is being read.
 type Set struct {
-	masks *radix.Tree
-	added map[string]bool
+	masks, encoded *radix.Tree
+	added          map[string]bool
 }
 
 var (
 	// assigned is the value of a NAME=VALUE line, less its quotes. One of under six bytes, such as true, is taken for a setting.
 	assigned = regexp.MustCompile(`(?m)^[\w. -]+=[ '"]*([^\s'"].{4,}[^\s'"])`)
-	// jsonScalar is a string or a number, and what ends it if it is a field's value.
-	jsonScalar = regexp.MustCompile(`("(?:\\.|[^"])*"?|[-\d][-+.\deE]*)\s*([]},]?)`)
+	// jsonScalar is a string or a number, and what ends it if it is a field's key or value.
+	jsonScalar = regexp.MustCompile(`("(?:\\.|[^"])*"?|[-\d][-+.\deE]*)\s*([]},:]?)`)
 )
 
-// Add hides a value from now on: whole, line by line, and part by part if it holds JSON or NAME=VALUE lines.
+// Add hides a value from now on: whole, line by line, and part by part if it holds JSON, NAME=VALUE lines or a password.
 func (s *Set) Add(value string) {
 	if s.masks == nil {
-		s.masks, s.added = radix.New(), map[string]bool{}
+		s.masks, s.encoded, s.added = radix.New(), radix.New(), map[string]bool{}
 	}
 	if s.added[value] {
 		return
 	}
 	s.added[value] = true
 	s.addText(value)
+	s.addEncoded(value)
+	for _, password := range Passwords(value) {
+		s.Add(password)
+	}
 	for line := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if line != value && strings.Trim(line, "[]{}, \t") != "" {
 			s.addText(line)
@@ -61,19 +68,56 @@ func (s *Set) Add(value string) {
 	s.addFields(value)
 }
 
-// addFields takes each field as it is stored, and as it reads.
+// addFields takes each field as it is stored, and as it reads. It leaves alone a database's
+// address, even where another field, such as the user postgres, is the same.
 func (s *Set) addFields(value string) {
+	var key string
+	var fields [][2]string
+	isAddress := map[string]bool{}
 	for _, match := range jsonScalar.FindAllStringSubmatch(value, -1) {
-		stored := strings.Trim(match[1], `"`)
-		if match[2] == "" || len(stored) < minField {
+		switch stored := strings.Trim(match[1], `"`); {
+		case match[2] == ":":
+			key = stored
+			continue
+		case IsAddress(key):
+			isAddress[stored] = true
+		case match[2] != "" && len(stored) >= minField:
+			fields = append(fields, [2]string{key, match[1]})
+		}
+		key = ""
+	}
+	for _, field := range fields {
+		key, stored := field[0], strings.Trim(field[1], `"`)
+		if isAddress[stored] && !IsCredential(key) {
 			continue
 		}
 		s.Add(stored)
 		var text string
-		if json.Unmarshal([]byte(match[1]), &text) == nil {
+		if json.Unmarshal([]byte(field[1]), &text) == nil {
 			s.Add(text)
 		}
 	}
+}
+
+// addEncoded hides a value inside the base64 of any longer text.
+func (s *Set) addEncoded(value string) {
+	if len(value) <= maxWord {
+		return
+	}
+	for _, encoded := range encodings(value) {
+		for _, piece := range pieces(encoded, encodedMask) {
+			s.encoded.Insert(piece, nil)
+		}
+	}
+}
+
+// pieces cuts a text. The last piece reaches back, so that it is not short enough to match by chance.
+func pieces(text string, size int) (all []string) {
+	for end := size; end < len(text)+size; end += size {
+		piece := text[:min(end, len(text))]
+		all = append(all, piece[max(0, len(piece)-size):])
+	}
+	return all
 }
 
 func (s *Set) addText(text string) {
@@ -83,10 +127,7 @@ func (s *Set) addText(text string) {
 		all = append(all, spellings(words)...)
 	}
 	for _, spelling := range all {
-		for end := maxMask; end < len(spelling)+maxMask; end += maxMask {
-			// The last mask reaches back, so that it is not short enough to match by chance.
-			mask := spelling[:min(end, len(spelling))]
-			mask = mask[max(0, len(mask)-maxMask):]
+		for _, mask := range pieces(spelling, maxMask) {
 			s.masks.Insert(mask, nil)
 			s.masks.Insert(without(mask, quoting), nil)
 		}
@@ -119,34 +160,41 @@ func (s *Set) Hide(data []byte, from, to int) []byte {
 func (s *Set) HideText(text string) string { return string(s.Hide([]byte(text), 0, len(text))) }
 
 func (s *Set) hiddenIn(text string) []bool {
-	hidden, bare := s.covered(text), without(text, quoting)
-	if len(bare) == len(text) {
-		return hidden
+	hidden := covered(s.masks, text)
+	if strings.ContainsAny(text, quoting) {
+		coverWithout(hidden, s.masks, text, quoting)
 	}
-	hiddenBare := s.covered(bare)
-	for i := range len(text) {
-		if !isQuoting(text[i]) {
-			hidden[i] = hidden[i] || hiddenBare[0]
-			hiddenBare = hiddenBare[1:]
-		}
+	if s.encoded.Len() > 0 {
+		coverWithout(hidden, s.encoded, text, whiteSpace)
 	}
 	return hidden
 }
 
+// coverWithout adds what masks cover in the view that lacks those characters.
+func coverWithout(hidden []bool, masks *radix.Tree, text, characters string) {
+	inView := covered(masks, without(text, characters))
+	for i := range len(text) {
+		if strings.IndexByte(characters, text[i]) < 0 {
+			hidden[i] = hidden[i] || inView[0]
+			inView = inView[1:]
+		}
+	}
+}
+
 // covered says of each byte whether a mask covers it. Line ends always show.
-func (s *Set) covered(text string) []bool {
+func covered(masks *radix.Tree, text string) []bool {
 	covered := make([]bool, len(text))
 	reach := 0
 	for i := range len(text) {
-		reach = max(reach, i+s.longestAt(text, i))
+		reach = max(reach, i+longestAt(masks, text, i))
 		covered[i] = i < reach && text[i] != '\n'
 	}
 	return covered
 }
 
-func (s *Set) longestAt(text string, start int) int {
+func longestAt(masks *radix.Tree, text string, start int) int {
 	for end := len(text); ; {
-		mask, _, _ := s.masks.LongestPrefix(text[start:end])
+		mask, _, _ := masks.LongestPrefix(text[start:end])
 		if mask == "" || len(mask) > maxWord || isWholeWord(text, start, start+len(mask)) {
 			return len(mask)
 		}

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,6 +50,18 @@ func spellings(text string) []string {
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// encodings lists a text's base64 at each of its three alignments, less the digits that it shares with its neighbours.
+func encodings(text string) (all []string) {
+	for before := range 3 {
+		bits := 8 * (before + len(text))
+		for _, alphabet := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+			encoded := alphabet.EncodeToString(append(make([]byte, before), text...))
+			all = append(all, encoded[(8*before+5)/6:bits/6])
+		}
+	}
+	return all
 }
 
 // escape writes each byte that is not left alone as its number, in that form.

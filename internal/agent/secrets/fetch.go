@@ -16,50 +16,79 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"github.com/example/commandrunner/internal/agent/account"
+	"github.com/example/commandrunner/internal/agent/mask"
 	"github.com/example/commandrunner/internal/job"
 )
 
-// Fetch returns the value of each of the job's Secrets, by its variable. Its error is a *job.Failure.
-func (s Store) Fetch() (map[string]string, error) {
-	values, giveUp := map[string]string{}, time.Now().Add(account.Patience)
-	for _, name := range slices.Sorted(maps.Keys(s.Job.Secrets)) {
-		value, err := s.valueOf(job.ParseSecretRef(s.Job.Secrets[name]), giveUp)
-		if err != nil {
-			return nil, &job.Failure{Kind: job.SecretUnavailable, Secret: name, Tail: account.Words(err)}
-		}
-		s.Masks.Add(value)
-		values[name] = value
-	}
-	return values, nil
+// Fetched is a job's Secrets, by their variables.
+type Fetched struct {
+	Values map[string]string
+	// credentials are what Output must not hold.
+	credentials map[string][]string
 }
 
-func (s Store) valueOf(ref job.SecretRef, giveUp time.Time) (value string, err error) {
-	get := s.getParameter
-	if ref.SecretsManager {
-		get = s.getSecret
+// Fetch also masks each variable of Environment that is named as a credential. Its error is a *job.Failure.
+func (s Store) Fetch() (Fetched, error) {
+	for name, value := range s.Job.Environment {
+		if mask.IsCredential(name) {
+			s.Masks.Add(value)
+		}
 	}
+	fetched, giveUp := Fetched{map[string]string{}, map[string][]string{}}, time.Now().Add(account.Patience)
+	for _, name := range slices.Sorted(maps.Keys(s.Job.Secrets)) {
+		ref := job.ParseSecretRef(s.Job.Secrets[name])
+		value, isPlain, err := s.valueOf(ref, giveUp)
+		if err != nil {
+			return Fetched{}, &job.Failure{Kind: job.SecretUnavailable, Secret: name, Tail: account.Words(err)}
+		}
+		fetched.Values[name] = value
+		if !mask.IsAddress(ref.JSONKey) {
+			s.Masks.Add(value)
+		}
+		if !isPlain {
+			fetched.credentials[name] = credentialsOf(ref, value)
+		}
+	}
+	return fetched, nil
+}
+
+func credentialsOf(ref job.SecretRef, value string) []string {
+	if ref.JSONKey != "" && !mask.IsCredential(ref.JSONKey) {
+		return mask.Credentials(value)
+	}
+	return append(mask.Credentials(value), value)
+}
+
+// valueOf says too whether it is a parameter that is not encrypted.
+func (s Store) valueOf(ref job.SecretRef, giveUp time.Time) (value string, isPlain bool, err error) {
 	err = insist(giveUp, func(ctx context.Context) (err error) {
-		value, err = get(ctx, ref)
+		if ref.SecretsManager {
+			value, err = s.getSecret(ctx, ref)
+		} else {
+			value, isPlain, err = s.getParameter(ctx, ref)
+		}
 		return err
 	})
 	if err == nil && ref.JSONKey != "" {
 		value, err = pick(value, ref.JSONKey)
 	}
 	if strings.ContainsRune(value, 0) {
-		return "", errors.New("it holds a NUL character, which no variable can")
+		return "", false, errors.New("it holds a NUL character, which no variable can")
 	}
-	return value, err
+	return value, isPlain, err
 }
 
-func (s Store) getParameter(ctx context.Context, ref job.SecretRef) (string, error) {
+func (s Store) getParameter(ctx context.Context, ref job.SecretRef) (value string, isPlain bool, err error) {
 	inRegion := func(o *ssm.Options) { o.Region = cmp.Or(ref.Region, o.Region) }
 	out, err := s.Account.SSM().GetParameter(ctx, &ssm.GetParameterInput{Name: &ref.ID, WithDecryption: aws.Bool(true)}, inRegion)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
-	return aws.ToString(out.Parameter.Value), nil
+	kind := out.Parameter.Type
+	return aws.ToString(out.Parameter.Value), kind == types.ParameterTypeString || kind == types.ParameterTypeStringList, nil
 }
 
 // getSecret gives a binary secret in base64.

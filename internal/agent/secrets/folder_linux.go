@@ -108,7 +108,8 @@ func (f *Folder) remember(path string) {
 	}
 }
 
-// readValue returns enough of a file to tell if it is too large, less one trailing newline. What is no file is empty.
+// readValue returns enough of a file to tell if it is too large. A single line loses its end, and several keep theirs,
+// as OpenSSH wants of a key. What is no file is empty.
 func readValue(path string) (string, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return "", nil //nolint:nilerr // a broken link holds no value
@@ -119,7 +120,10 @@ func readValue(path string) (string, error) {
 	}
 	defer func() { _ = file.Close() }()
 	value, err := io.ReadAll(io.LimitReader(file, job.MaxSecret+2))
-	return strings.TrimSuffix(string(value), "\n"), err
+	if line := strings.TrimSuffix(string(value), "\n"); !strings.Contains(line, "\n") {
+		return line, err
+	}
+	return string(value), err
 }
 
 // Close masks every value that was in the folder, even in a misspelt file or a subfolder, and reports whether

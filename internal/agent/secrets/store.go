@@ -3,9 +3,7 @@ package secrets
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -64,35 +62,17 @@ func (s Store) put(name string, written map[string]string, giveUp time.Time) (pr
 
 // CheckOutput refuses an output that holds one of the values, or a credential from one. It allows a
 // value's other fields and single lines, since a user's name may be meant for Output. Its error is a *job.Failure.
-func (s Store) CheckOutput(output string, written map[string]string) error {
-	for _, name := range slices.Sorted(maps.Keys(s.Job.SecretOutputs)) {
-		var document any
-		_ = json.Unmarshal([]byte(written[name]), &document) // what is not JSON has no fields
-		for _, credential := range append(credentialsIn(document), written[name]) {
-			if mask.Holds(output, credential) {
-				return &job.Failure{Kind: job.OutputHoldsSecret, Secret: name, Tail: "refused"}
-			}
+func (s Store) CheckOutput(output string, written map[string]string, fetched Fetched) error {
+	holds := func(credential string) bool { return mask.Holds(output, credential) }
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		if holds(written[name]) || slices.ContainsFunc(mask.Credentials(written[name]), holds) {
+			return &job.Failure{Kind: job.OutputHoldsSecret, Secret: name, Tail: "refused"}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(fetched.credentials)) {
+		if !s.Job.Lenient && slices.ContainsFunc(fetched.credentials[name], holds) {
+			return &job.Failure{Kind: job.OutputHoldsSecret, Secret: name, Tail: job.SecretFetched}
 		}
 	}
 	return nil
-}
-
-var credentialKey = regexp.MustCompile(`(?i)(password|secret|token|(secret|private|api).*key)$`)
-
-// credentialsIn lists each string of a JSON document whose key names a credential.
-func credentialsIn(document any) (found []string) {
-	switch document := document.(type) {
-	case []any:
-		for _, item := range document {
-			found = append(found, credentialsIn(item)...)
-		}
-	case map[string]any:
-		for key, field := range document {
-			if text, isText := field.(string); isText && credentialKey.MatchString(key) {
-				found = append(found, text)
-			}
-			found = append(found, credentialsIn(field)...)
-		}
-	}
-	return found
 }

@@ -26,8 +26,8 @@ type API interface {
 	GetObject(context.Context, *s3.GetObjectInput, ...func(*s3.Options)) (*s3.GetObjectOutput, error)
 }
 
-// Prepare makes the folder, with the object's files in it. Its error is a *job.Failure.
-func Prepare(api API, ref job.SourceRef, folder string) error {
+// Prepare makes the folder, with the object's files in it. See Unpack for unzip. Its error is a *job.Failure.
+func Prepare(api API, ref job.SourceRef, folder string, unzip bool) error {
 	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
 	defer cancel()
 	path := filepath.Join(folder, ref.FileName())
@@ -39,7 +39,7 @@ func Prepare(api API, ref job.SourceRef, folder string) error {
 	if err != nil {
 		return failure(ctx, job.SourceUnavailable, err)
 	}
-	if err := Unpack(ctx, path); err != nil {
+	if err := Unpack(ctx, path, unzip); err != nil {
 		return failure(ctx, job.SourceUnusable, err)
 	}
 	return nil

@@ -33,10 +33,10 @@ func readZstd(r io.Reader) (io.Reader, error) {
 }
 
 // readerOf returns nil for a file that is no archive.
-func readerOf(file *os.File) (reader, error) {
+func readerOf(file *os.File, unzip bool) (reader, error) {
 	stream := bufio.NewReaderSize(file, 64<<10)
 	start, _ := stream.Peek(8) // a shorter file has no mark
-	if bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte("PK\x05\x06")) {
+	if unzip && (bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte("PK\x05\x06"))) {
 		return func(add func(entry) error) error { return readZip(file, add) }, nil
 	}
 	for mark, decompress := range compressions {

@@ -36,7 +36,7 @@ func unpacked(t *testing.T, content []byte) (files, error) {
 	if err := os.WriteFile(filepath.Join(dir, "object"), content, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := Unpack(t.Context(), filepath.Join(dir, "object")); err != nil {
+	if err := Unpack(t.Context(), filepath.Join(dir, "object"), true); err != nil {
 		return nil, err
 	}
 	found := files{}
@@ -162,7 +162,7 @@ func TestHowLongAFetchIsTried(t *testing.T) {
 					<-ctx.Done()
 				}
 				return &smithy.GenericAPIError{Code: code}
-			}), job.SourceRef{Key: "a"}, t.TempDir())
+			}), job.SourceRef{Key: "a"}, t.TempDir(), true)
 			if f, _ := errors.AsType[*job.Failure](err); f.Kind != job.SourceUnavailable || f.Cause != want.cause || time.Since(start) != want.after {
 				t.Errorf("%s gives %+v after %v", code, f, time.Since(start))
 			}
@@ -177,7 +177,7 @@ func TestBucketInAnotherRegionIsFollowed(t *testing.T) {
 			return nil
 		}
 		return &smithyhttp.ResponseError{Response: &smithyhttp.Response{Response: moved}, Err: &smithy.GenericAPIError{Code: "NoSuchBucket"}}
-	}), job.SourceRef{Key: "a"}, t.TempDir())
+	}), job.SourceRef{Key: "a"}, t.TempDir(), true)
 	if err != nil {
 		t.Error(err)
 	}

@@ -35,14 +35,15 @@ type unsafeEntry struct{ name, why string }
 func (e unsafeEntry) Error() string { return e.name + " " + e.why }
 
 // Unpack replaces an archive by its files. It tells an archive by its content, and leaves any other file as it is.
-func Unpack(ctx context.Context, path string) error {
+// Without unzip, a zip stays as it is too.
+func Unpack(ctx context.Context, path string, unzip bool) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })() // which fails the next read
-	read, err := readerOf(file)
+	read, err := readerOf(file, unzip)
 	if err != nil || read == nil {
 		return err
 	}

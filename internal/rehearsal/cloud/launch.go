@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 const maxUserData = 16384

@@ -23,6 +23,8 @@ type Account struct {
 	// Secret returns a parameter's or a secret's whole value. PutSecret stores a new version.
 	Secret    func(job.SecretRef) (string, *Error)
 	PutSecret func(ref job.SecretRef, value, token string) *Error
+	// IsPlain reports whether a parameter is a String. Any other is a SecureString.
+	IsPlain func(job.SecretRef) bool
 	// Log gets each call of CloudWatch Logs.
 	Log func(LogCall) *Error
 	// Presigned gets each request that has its signature in the URL, or none.
@@ -114,7 +116,11 @@ func (a Account) call(action, region string, body *json.Decoder) (any, *Error) {
 		return struct{}{}, a.PutSecret(ref, in.SecretString, in.ClientRequestToken)
 	case isSecret && strings.HasPrefix(action, "Get") && a.Secret != nil:
 		value, refused := a.Secret(ref)
-		return map[string]any{"SecretString": value, "Parameter": map[string]string{"Value": value}}, refused
+		kind := "SecureString"
+		if a.IsPlain != nil && a.IsPlain(ref) {
+			kind = "String"
+		}
+		return map[string]any{"SecretString": value, "Parameter": map[string]string{"Value": value, "Type": kind}}, refused
 	case isSecret:
 		return nil, NoSuchSecret(ref, "There is no such secret.")
 	case a.Log != nil:

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // A change takes a stack to a template, and remembers enough to take it back.

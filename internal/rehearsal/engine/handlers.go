@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/rehearsal/sim"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // ErrLost is the error of an invocation that never answered. It is made again.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/example/commandrunner/internal/rehearsal/template"
 	"github.com/example/commandrunner/internal/spelling"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // A nested stack has no operations of its own: it takes part in those of the root. As in

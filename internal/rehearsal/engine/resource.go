@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // Type is the behaviour of a resource type. A function that is nil succeeds at once.

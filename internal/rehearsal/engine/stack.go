@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/rehearsal/sim"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // UserInitiated is the reason of the event that starts an operation.

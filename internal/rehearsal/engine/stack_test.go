@@ -13,7 +13,7 @@ import (
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/sim"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // plan binds resources of the type A::B::C, each written as the rest of a YAML flow map.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/example/commandrunner/internal/rehearsal/sim"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // A job is the work on one resource.

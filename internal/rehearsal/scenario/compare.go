@@ -12,8 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/example/commandrunner/internal/rehearsal"
-	"github.com/example/commandrunner/internal/rehearsal/template"
 	"github.com/example/commandrunner/internal/spelling"
+	"github.com/example/commandrunner/internal/template"
 )
 
 // Difference is one way in which a report is not as a scenario expects.

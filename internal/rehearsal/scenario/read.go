@@ -15,8 +15,8 @@ import (
 
 	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/rehearsal"
-	"github.com/example/commandrunner/internal/rehearsal/template"
 	"github.com/example/commandrunner/internal/spelling"
+	"github.com/example/commandrunner/internal/template"
 )
 
 const maxFileSize = 1 << 20

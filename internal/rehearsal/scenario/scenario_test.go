@@ -9,7 +9,7 @@ import (
 
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/scenario"
-	"github.com/example/commandrunner/internal/rehearsal/template"
+	"github.com/example/commandrunner/internal/template"
 )
 
 const first = "steps:\n  - template: app.yaml\n"

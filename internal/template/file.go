@@ -21,6 +21,10 @@ type File struct {
 	written string // in UTF-8, with its own line ends and byte order mark
 	text    string // as decode gives it
 	root    *node
+
+	// outer is the template that this one is nested in, if any, and passed the parameters that it gives.
+	outer  *File
+	passed *node
 }
 
 // ReadFile reads a template in YAML or JSON. The name is for messages.

@@ -22,6 +22,8 @@ type Path struct {
 	Text string
 
 	node *node
+	// passed is the Parameters of a nested stack.
+	passed *node
 }
 
 // Spelling is how a template arrives at a path.
@@ -32,10 +34,24 @@ const (
 	Literal     Spelling = iota // written out, perhaps in a branch of Fn::If
 	Computed                    // put together by functions
 	FromDefault                 // the Default of a parameter, which a deployment may override
+	Passed                      // a parameter of a nested stack
+	Included                    // in a file that AWS::Include adds
 )
 
 // Paths lists them in file order, whatever the parameters and the conditions.
-func (f *File) Paths() []Path { return f.pathsIn(f.root.get("Resources"), map[string]*node{}) }
+func (f *File) Paths() []Path {
+	included := map[*node]bool{}
+	paths := f.pathsIn(f.withIncludes(f.root, included).get("Resources"), map[string]*node{})
+	for i, path := range paths {
+		if included[path.node] {
+			paths[i].Spelling = Included
+		}
+	}
+	return paths
+}
+
+// NestIn says that the template is the nested stack at a path of another, which gives it its parameters.
+func (f *File) NestIn(outer *File, at Path) { f.outer, f.passed = outer, at.passed }
 
 // pathsIn looks at a map of resources. Variables holds the collections of the loops around it.
 func (f *File) pathsIn(resources *node, variables map[string]*node) (paths []Path) {
@@ -53,7 +69,7 @@ func (f *File) pathsIn(resources *node, variables map[string]*node) (paths []Pat
 		}
 		for _, n := range valuesOf(r.value, property) {
 			path := Path{At: Position{f.Name, n.line}, Resource: r.key, Property: property, node: literal(n)}
-			if path.node != nil {
+			if path.passed = r.value.get("Properties").get("Parameters"); path.node != nil {
 				path.Text = path.node.text
 			} else {
 				path.Text, path.Spelling = f.localStart(n, variables)
@@ -155,10 +171,22 @@ func (f *File) localVariable(name string, variables map[string]*node) (start str
 			return collection.items[i].text, Computed
 		}
 	}
-	if parameter := f.root.get("Parameters").get(name); parameter != nil && parameter.getOrNull("Type").text == "String" {
-		if text := parameter.getOrNull("Default").text; isLocal(text) {
-			return text, FromDefault
-		}
+	parameter := f.root.get("Parameters").get(name)
+	if parameter == nil || parameter.getOrNull("Type").text != "String" {
+		return "", Computed
 	}
-	return "", Computed
+	if passed := f.passed.get(name); passed != nil {
+		if start, spelling = f.outer.localStart(passed, nil); spelling != FromDefault {
+			spelling = Passed
+		}
+		return start, spelling
+	}
+	switch text := parameter.getOrNull("Default").text; {
+	case !isLocal(text):
+		return "", Computed
+	case f.outer != nil: // no deployment can override it
+		return text, Passed
+	default:
+		return text, FromDefault
+	}
 }

@@ -1,0 +1,70 @@
+package localsource
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// IgnoreFile names what a folder leaves out, in gitignore's syntax.
+const IgnoreFile = ".commandrunnerignore"
+
+// usualLitter comes before that file's lines. The CDK construct has the same list.
+const usualLitter = ".git\n__pycache__\n*.pyc\n.DS_Store\n.env\ncdk.out\n"
+
+// A rule is one line. go-git's matcher would not do: there, "!src" also brings back src/.env.
+type rule struct {
+	glob                    string
+	bringsBack, onlyFolders bool
+}
+
+type rules []rule
+
+func readRules(folder string) (rules, error) {
+	written, err := os.ReadFile(filepath.Join(folder, IgnoreFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(written))
+	var all rules
+	for line := range strings.Lines(usualLitter + text) {
+		if line = strings.TrimRight(line, "\r\n"); !strings.HasSuffix(line, `\ `) {
+			line = strings.TrimRight(line, " ")
+		}
+		if line != "" && line[0] != '#' {
+			all = append(all, parseRule(line))
+		}
+	}
+	return all, err
+}
+
+func parseRule(line string) (r rule) {
+	line, r.bringsBack = strings.CutPrefix(line, "!")
+	line, r.onlyFolders = strings.CutSuffix(line, "/")
+	if !strings.Contains(line, "/") {
+		line = "**/" + line
+	}
+	if strings.HasSuffix(line, "/**") { // all that is inside, but not the folder
+		line += "/*"
+	}
+	r.glob = strings.ReplaceAll(strings.TrimPrefix(line, "/"), "{", `\{`)
+	r.glob = strings.ReplaceAll(r.glob, "}", `\}`)
+	return r
+}
+
+// judge applies the last rule that matches a name.
+func (all rules) judge(name string, isFolder bool) (leftOut, broughtBack bool) {
+	for _, r := range slices.Backward(all) {
+		if (isFolder || !r.onlyFolders) && doublestar.MatchUnvalidated(r.glob, name) {
+			return !r.bringsBack, r.bringsBack
+		}
+	}
+	return false, false
+}
