@@ -181,6 +181,16 @@ func TestPackageSendsALargeFolderInParts(t *testing.T) {
 	if calls := s3.heard(); !strings.Contains(calls, "DELETE") || !strings.Contains(failed.stderr, "S3 said: AccessDenied") {
 		t.Errorf("when a part is refused it called %s, and said: %s", calls, failed.stderr)
 	}
+
+	s3.refuse = func(_ http.ResponseWriter, r *http.Request) (int, string) {
+		if r.Method == http.MethodHead || r.Method == http.MethodDelete {
+			return http.StatusForbidden, "AccessDenied"
+		}
+		return 0, ""
+	}
+	if again := finish(t, s3.pack(t, withSources("scripts"), files), exitOK); !strings.Contains(again.stderr, "Skipped") {
+		t.Errorf("with the object there, and no right to look or to abort, it said: %s", again.stderr)
+	}
 }
 
 func TestPackageWithWhatS3MayAnswer(t *testing.T) {
@@ -295,4 +305,29 @@ func TestPackageRefusesBeforeItUploadsAnything(t *testing.T) {
 			t.Errorf("want only %q, got:\n%s%s", c.want, got.stdout, got.stderr)
 		}
 	}
+}
+
+func TestPackageRefusesALocalPathThatItCannotReplace(t *testing.T) {
+	const inner = "Parameters: {Files: {Type: String}}\n"
+	const include = "Fn::Transform: {Name: AWS::Include, Parameters: {Location: part.yaml}}"
+	s3 := newFakeS3(t)
+	for _, c := range []struct {
+		template string
+		files    map[string]string
+		want     string
+	}{
+		{nesting("inner.yaml") + "      Parameters: {Files: ./scripts}\n", map[string]string{"inner.yaml": inner + withSources("!Ref Files")}, "nested stack's parameter"},
+		{
+			nesting("inner.yaml"),
+			map[string]string{"inner.yaml": "Parameters: {Files: {Type: String, Default: scripts}}\n" + withSources("!Ref Files")}, "nested stack's parameter",
+		},
+		{"Resources:\n  " + include, map[string]string{"part.yaml": "R: {Type: Example::CloudFormation::CommandRunner, Properties: {Source: scripts}}"}, "AWS::Include"},
+		{"Resources: {R: {Type: Example::CloudFormation::CommandRunner, Properties: {" + include + "}}}", map[string]string{"part.yaml": "Source: scripts"}, "AWS::Include"},
+	} {
+		if got := finish(t, s3.pack(t, c.template, c.files), exitBadCall); !strings.Contains(got.stderr, c.want) || got.stdout+s3.heard() != "" {
+			t.Errorf("want only %q, got:\n%s%s", c.want, got.stdout, got.stderr)
+		}
+	}
+	remote := nesting("inner.yaml") + "      Parameters: {Files: 's3://other/key'}\n"
+	finish(t, s3.pack(t, remote, map[string]string{"inner.yaml": inner + withSources("!Ref Files")}), exitOK)
 }

@@ -104,6 +104,7 @@ func TestRegionOfEitherNameCounts(t *testing.T) {
 		j.Environment, j.Secrets = c.environment, c.secrets
 		// The agent's own calls keep the stack's region.
 		in := new(instance)
+		in.IsPlain = func(job.SecretRef) bool { return true }
 		in.Secret = func(ref job.SecretRef) (string, *endpoint.Error) { return ref.Region + " fetched", nil }
 		equal(t, in.run(t, j).result(t).Output, c.want)
 	}

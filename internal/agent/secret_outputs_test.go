@@ -49,14 +49,14 @@ func runStoring(t *testing.T, j job.Job) (*instance, map[string]string) {
 	return in, v.values
 }
 
-func TestSecretOutputIsStoredLessOneNewline(t *testing.T) {
+func TestOnlyASecretOutputOfOneLineLosesItsEnd(t *testing.T) {
 	t.Parallel()
 	in, stored := runStoring(t, storing(`printf ' it'\''s "ö🙂"\r\n\\n\t\n\n' >$D/a; printf file:///etc/hosts >$D/tls.key-1
-{ yes 0123456789abcde | head -c 65535; echo x; } >$D/largest; stat -c '%a' $D >/command-output.txt; stat -fc %T $D >>/command-output.txt`, "a", "tls.key-1", "largest"))
+{ yes 0123456789abcde | head -c 65535; echo; } >$D/largest; echo one >$D/line; stat -c '%a' $D >/command-output.txt; stat -fc %T $D >>/command-output.txt`, "a", "tls.key-1", "largest", "line"))
 	equal(t, in.result(t).Output, "700\ntmpfs")
 	equal(t, len(stored["largest"]), job.MaxSecret)
 	delete(stored, "largest")
-	equal(t, stored, map[string]string{"a": " it's \"ö🙂\"\r\n\\n\t\n", "tls.key-1": "file:///etc/hosts"})
+	equal(t, stored, map[string]string{"a": " it's \"ö🙂\"\r\n\\n\t\n\n", "line": "one", "tls.key-1": "file:///etc/hosts"})
 }
 
 func TestSecretOutputThatCannotBeStored(t *testing.T) {
@@ -99,7 +99,7 @@ func TestEveryFileInTheFolderIsMaskedOrWithholdsTheLog(t *testing.T) {
 
 func TestValuesOfASecretOutputsLinesAreMasked(t *testing.T) {
 	t.Parallel()
-	j := storing(`echo "$VALUE" >$D/a; echo PASSWORD tulip=Kettle p%40ss+w walnut false require`, "a")
+	j := storing(`printf %s "$VALUE" >$D/a; echo PASSWORD tulip=Kettle p%40ss+w walnut false require`, "a")
 	j.Environment = map[string]string{"VALUE": "PASSWORD=tulip=Kettle\nexport B='p@ss w'\r\nc.d = \"walnut\"\nTLS=\"false\"\ndb://host?ssl=require"}
 	in, stored := runStoring(t, j)
 	equal(t, stored["a"], j.Environment["VALUE"])
@@ -175,7 +175,7 @@ func TestOutputThatHoldsASecretIsRefused(t *testing.T) {
 		{accessKey, "tulip/Kettle", true},
 		{accessKey, "EXAMPLEID", false},
 	} {
-		j := storing(`echo "$VALUE" >$D/a; echo "$OUTPUT" >/command-output.txt`, "a")
+		j := storing(`printf %s "$VALUE" >$D/a; echo "$OUTPUT" >/command-output.txt`, "a")
 		j.Environment = map[string]string{"VALUE": c.value, "OUTPUT": c.output}
 		in, stored := runStoring(t, j)
 		equal(t, stored["a"], c.value)

@@ -4,6 +4,7 @@ package agent_test
 
 import (
 	"crypto/rand"
+	"encoding/hex"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -25,11 +26,12 @@ func withParameter(t testing.TB, command, value string) *instance {
 	return withSecret(t, command, "/app/db", "/app/db", value)
 }
 
-const saveSecret = `printf '%s.' "$S" >/command-output.txt`
+// saveSecret writes digits, since an output that holds a secret is refused.
+const saveSecret = `printf %s "$S" | od -An -v -tx1 | tr -d ' \n' >/command-output.txt`
 
 func TestSecretIsExact(t *testing.T) {
 	for _, value := range []string{"a", "-n", " it's \"$(a)\" \\n `b`\t*\r\nö🙂\x01\n\n", `{"a": "b"}`, ""} {
-		equal(t, withParameter(t, saveSecret, value).result(t).Output, value+".")
+		equal(t, withParameter(t, saveSecret, value).result(t).Output, hex.EncodeToString([]byte(value)))
 	}
 }
 
@@ -47,7 +49,7 @@ func TestJSONKey(t *testing.T) {
 	} {
 		in := withSecret(t, saveSecret, secretARN+":"+key+"::", secretARN, secret)
 		if text, ok := value.(string); ok {
-			equal(t, in.result(t).Output, text+".")
+			equal(t, in.result(t).Output, hex.EncodeToString([]byte(text)))
 			continue
 		}
 		equal(t, in.failure(t), job.Failure{Kind: job.SecretUnavailable, Secret: "S", Tail: "no such JSON key"})
@@ -206,4 +208,44 @@ func TestMaskingOfTheLargestSecret(t *testing.T) {
 	in := withParameter(t, `echo "<$S>"; exit 1`, value)
 	equal(t, strings.ReplaceAll(in.log.String(), "*", ""), "<>\n")
 	equal(t, strings.Trim(in.failure(t).Tail, "<*>"), "")
+}
+
+func TestOutputThatHoldsAFetchedSecretIsRefused(t *testing.T) {
+	slow(t)
+	const database = `{"username": "app-user", "password": "tulip-Kettle", "host": "db.internal"}`
+	for _, c := range []struct {
+		key, value, output string
+		change             func(*job.Job, *instance)
+		refused            bool
+	}{
+		{"", "tulip-Kettle", "url=db://app:tulip-Kettle@host", nil, true},
+		{"", "db://app:tulip-Kettle@host", "tulip-Kettle", nil, true},
+		{"", database, "tulip-Kettle", nil, true},
+		{":password::", database, "tulip-Kettle", nil, true},
+		{"", database, "app-user at db.internal", nil, false},
+		{":username::", database, "app-user", nil, false},
+		{"", "tulip-Kettle", "tulip-Kettle", func(j *job.Job, _ *instance) { j.Lenient = true }, false},
+		{"", "tulip-Kettle", "tulip-Kettle", func(j *job.Job, in *instance) {
+			j.Secrets["S"], in.IsPlain = "/plain", func(job.SecretRef) bool { return true }
+		}, false},
+	} {
+		j := newJob(`echo "$OUTPUT" >/command-output.txt`)
+		j.Secrets, j.Environment = map[string]string{"S": secretARN + c.key}, map[string]string{"OUTPUT": c.output}
+		in := &instance{setting: secretsAre(map[string]string{secretARN: c.value, "/plain": c.value})}
+		if c.change != nil {
+			c.change(&j, in)
+		}
+		in.run(t, j)
+		if !c.refused {
+			equal(t, in.result(t).Output, c.output)
+		} else if f := in.failure(t); f.Kind != job.OutputHoldsSecret || f.Secret != "S" || !f.Applied() {
+			t.Errorf("%q gives %+v", c.output, f)
+		}
+	}
+}
+
+func TestAVariableThatIsNamedAsACredentialIsMasked(t *testing.T) {
+	j := newJob(`echo "$DB_PASSWORD $GITHUB_TOKEN $TOKEN_URL"`)
+	j.Environment = map[string]string{"DB_PASSWORD": "tulip-Kettle", "GITHUB_TOKEN": "walnut-7", "TOKEN_URL": "auth.internal"}
+	equal(t, new(instance).run(t, j).log.String(), "*** *** auth.internal\n")
 }

@@ -189,3 +189,12 @@ func TestFileNameOfASource(t *testing.T) {
 		equal(t, job.SourceRef{Key: key}.FileName(), want)
 	}
 }
+
+func TestAZipThatIsNotNamedAsAnArchiveStaysWhole(t *testing.T) {
+	slow(t)
+	for name, want := range map[string]string{"app.jar": "app.jar", "Sheet.XLSX": "Sheet.XLSX", "app.zip": "inside", "app": "inside", "app-1.2": "inside"} {
+		j := sourced("ls >/command-output.txt")
+		j.Source = "s3://bucket/" + name
+		equal(t, withSource(t, j, holding(zipOf(t, entry{"inside", "", 0o644}))).result(t).Output, want)
+	}
+}

@@ -74,8 +74,10 @@ type event struct {
 }
 
 type group struct {
-	days    int
-	streams map[string][]line
+	days int
+	// infrequent is the class that has no GetLogEvents.
+	infrequent bool
+	streams    map[string][]line
 }
 
 type line struct {
@@ -88,6 +90,7 @@ type request struct {
 	LogGroupName, LogGroupNamePrefix, LogStreamName, NextToken, Name, Value, CommandID, InstanceID string
 	Filters                                                                                        []struct{ Key, Value string }
 	StartTime, EndTime                                                                             int64
+	QueryString, QueryID                                                                           string
 	StartFromHead                                                                                  bool
 }
 
@@ -243,6 +246,10 @@ func (a *account) answerJSON(action string, in request) (out object, code string
 	switch action {
 	case "GetLogEvents":
 		return a.logEvents(in)
+	case "StartQuery":
+		return object{"queryId": fmt.Sprintf("%s %d %d %s", in.LogGroupName, in.StartTime, in.EndTime, in.QueryString)}, ""
+	case "GetQueryResults":
+		return a.queryResults(in), ""
 	case "DescribeLogGroups":
 		if g := a.groups[in.LogGroupNamePrefix]; g != nil && g.days > 0 {
 			return object{"logGroups": []object{{"logGroupName": in.LogGroupNamePrefix, "retentionInDays": g.days}}}, ""
@@ -259,6 +266,9 @@ func (a *account) answerJSON(action string, in request) (out object, code string
 
 func (a *account) logEvents(in request) (object, string) {
 	g := a.groups[in.LogGroupName]
+	if g != nil && g.infrequent {
+		return nil, "InvalidOperationException"
+	}
 	if g == nil || g.streams[in.LogStreamName] == nil {
 		return nil, "ResourceNotFoundException"
 	}
@@ -276,4 +286,25 @@ func (a *account) logEvents(in request) (object, string) {
 	}
 	some, _ := page(lines, position)
 	return object{"events": some, "nextForwardToken": fmt.Sprintf("f/%d", first+len(some))}, ""
+}
+
+// queryResults first shows a part, as a query does that is still running.
+func (a *account) queryResults(in request) object {
+	var name, stream string
+	var start, end, from, until int64
+	const form = "%s %d %d fields @message | filter @logStream = %q and toMillis(@timestamp) >= %d and toMillis(@timestamp) < %d | sort @timestamp asc"
+	if _, err := fmt.Sscanf(in.QueryID, form, &name, &start, &end, &stream, &from, &until); err != nil {
+		a.t.Errorf("the query is %s: %v", in.QueryID, err)
+	}
+	var rows [][]object
+	for i, l := range a.groups[name].streams[stream] {
+		if l.At >= max(from, start*1000) && l.At < min(until, end*1000) {
+			rows = append(rows, []object{{"field": "@message", "value": l.Message}, {"field": "@ptr", "value": fmt.Sprint(i)}})
+		}
+	}
+	if a.calls[in.QueryID]++; a.calls[in.QueryID] == 1 {
+		return object{"status": "Running", "results": rows[len(rows)/2:]}
+	}
+	some, next := page(rows, in.NextToken)
+	return object{"status": "Complete", "results": some, "nextToken": next}
 }

@@ -38,6 +38,8 @@ type runLog struct {
 	// group is where a line of the run was found, and token how far it has been read.
 	group string
 	token *string
+	// queried holds the lines that Logs Insights has given, by their pointers.
+	queried map[string]bool
 }
 
 // newLog takes one resource's runs, newest first, and which of them to open. That one has its ending.
@@ -155,16 +157,15 @@ func (l *runLog) copyFrom(ctx context.Context, group string, emit func(string) e
 	}
 	for {
 		page, err := l.reader.logs.GetLogEvents(ctx, input)
+		if needsInsights(err) {
+			return l.queryFrom(ctx, group, emit)
+		}
 		if err != nil {
 			return err
 		}
 		for _, event := range page.Events {
 			l.group = group
-			text := aws.ToString(event.Message)
-			if text == " " { // an event can't be empty, so this is how the agent sends a blank line
-				text = ""
-			}
-			if err := emit(text); err != nil {
+			if err := emit(lineOf(aws.ToString(event.Message))); err != nil {
 				return err
 			}
 		}
@@ -175,4 +176,12 @@ func (l *runLog) copyFrom(ctx context.Context, group string, emit func(string) e
 			l.token = input.NextToken
 		}
 	}
+}
+
+// lineOf undoes how the agent sends a blank line, since an event can't be empty.
+func lineOf(message string) string {
+	if message == " " {
+		return ""
+	}
+	return message
 }

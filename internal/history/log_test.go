@@ -213,3 +213,17 @@ func TestAReaderThatStopsEndsTheCopy(t *testing.T) {
 		t.Errorf("the copy ended with %v", err)
 	}
 }
+
+func TestAGroupOfTheInfrequentAccessClassIsQueried(t *testing.T) {
+	a := newAccount(t)
+	r := a.declare(a.parent("app"), "R", "one", "")
+	r.runs(spec.Create, defaultGroup, "created")
+	r.runs(spec.Update, defaultGroup, "first")
+	r.runs(spec.Update, defaultGroup, "1", " ", "3", "3", "5")
+	a.groups[defaultGroup].infrequent = true
+	a.wantLog(last, "1", "", "3", "3", "5")
+	a.wantNotes("Infrequent Access")
+
+	a.deny("StartQuery")
+	a.wantNoLog(last, "you are not allowed logs:StartQuery")
+}

@@ -2,6 +2,7 @@ package localsource
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -9,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/example/commandrunner/internal/text"
 )
 
 // IgnoreFile names what a folder leaves out, in gitignore's syntax.
@@ -32,9 +33,12 @@ func readRules(folder string) (rules, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(written))
+	own, err := text.Decode(written)
+	if err != nil {
+		return nil, fmt.Errorf("%s, %w", filepath.Join(folder, IgnoreFile), err)
+	}
 	var all rules
-	for line := range strings.Lines(usualLitter + text) {
+	for line := range strings.Lines(usualLitter + own) {
 		if line = strings.TrimRight(line, "\r\n"); !strings.HasSuffix(line, `\ `) {
 			line = strings.TrimRight(line, " ")
 		}
@@ -42,7 +46,7 @@ func readRules(folder string) (rules, error) {
 			all = append(all, parseRule(line))
 		}
 	}
-	return all, err
+	return all, nil
 }
 
 func parseRule(line string) (r rule) {

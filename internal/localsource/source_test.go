@@ -121,18 +121,18 @@ func TestWhatACommandCouldTellApartChangesTheKey(t *testing.T) {
 }
 
 func TestTheArchiveHoldsWhatACommandNeeds(t *testing.T) {
-	all := files{"shared": "-> ../outside.txt", "dos.sh": "#!/bin/sh\r\n", ".git/HEAD": "main"}
+	all := files{"shared": "-> ../outside.txt", "dos.sh": "#!/bin/sh\r\n", ".git/HEAD": "main", IgnoreFile: "!shared"}
 	maps.Copy(all, sample)
 	root := all.create(t)
 	source := read(t, root, Options{})
 	want := files{
 		"run.sh": "-rwxr-xr-x #!/bin/sh\n", "dos.sh": "-rwxr-xr-x #!/bin/sh\r\n", "latest": "Lrwxrwxrwx sql/1.sql", "shared": "-rw-r--r-- outside",
-		"empty/": "drwxr-xr-x ", "sql/": "drwxr-xr-x ", "sql/1.sql": "-rw-r--r-- one", "sql/é 2.sql": "-rw-r--r-- ",
+		IgnoreFile: "-rw-r--r-- !shared", "empty/": "drwxr-xr-x ", "sql/": "drwxr-xr-x ", "sql/1.sql": "-rw-r--r-- one", "sql/é 2.sql": "-rw-r--r-- ",
 	}
 	if diff := cmp.Diff(want, unpack(t, source)); diff != "" {
 		t.Error(diff)
 	}
-	if notes := source.Notes; len(notes) != 2 || !strings.Contains(notes[0], "shared") || !strings.Contains(notes[1], "dos.sh") || source.Summary() != "5 files, 31 B" {
+	if notes := source.Notes; len(notes) != 2 || !strings.Contains(notes[0], ".git") || !strings.Contains(notes[1], "dos.sh") || source.Summary() != "6 files, 38 B" {
 		t.Errorf("%s, with the notes %q", source.Summary(), notes)
 	}
 
@@ -143,7 +143,7 @@ func TestTheArchiveHoldsWhatACommandNeeds(t *testing.T) {
 }
 
 func TestHoldsLooksAtEveryFileThatGoesIn(t *testing.T) {
-	root := files{"top": "", "infra/app.yaml": "", "copy": "-> ../outside.txt", ".git/HEAD": ""}.create(t)
+	root := files{"top": "", "infra/app.yaml": "", "copy": "-> ../outside.txt", ".git/HEAD": "", IgnoreFile: "!copy"}.create(t)
 	source := read(t, root, Options{})
 	for name, want := range map[string]bool{"top": true, "infra/app.yaml": true, "../outside.txt": true, ".git/HEAD": false} {
 		file, err := os.Stat(filepath.Join(root, name))
@@ -159,10 +159,13 @@ func TestWhatCannotBeUploadedIsNamed(t *testing.T) {
 	must(t, syscall.Mkfifo(pipe+"/pipe", 0o600))
 	for path, want := range map[string]string{
 		pipe: "pipe is a socket, a pipe", pipe + "/pipe": "pipe is a socket, a pipe", pipe + "/missing": "there is no folder or file",
-		files{".git/HEAD": "", "d/": ""}.create(t): "holds no files",
-		files{"gone": "-> nothing"}.create(t):      "gone leads to nothing",
-		files{"up": "-> .."}.create(t):             "in a circle",
-		files{"a\nb": ""}.create(t) + "/a\nb":      "can't be part of an address",
+		files{".git/HEAD": "", "d/": ""}.create(t):        "holds no files",
+		files{"gone": "-> nothing"}.create(t):             "gone leads to nothing",
+		files{"out": "-> ../outside.txt"}.create(t):       "out leads outside the folder",
+		files{"e": "-> .env", ".env": ""}.create(t):       "or to something that is left out",
+		files{IgnoreFile: "caf\xe9"}.create(t):            ".commandrunnerignore, line 1",
+		files{"up": "-> ..", IgnoreFile: "!up"}.create(t): "in a circle",
+		files{"a\nb": ""}.create(t) + "/a\nb":             "can't be part of an address",
 	} {
 		if _, err := Read(t.Context(), path, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

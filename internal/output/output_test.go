@@ -169,3 +169,33 @@ func FuzzEvaluate(f *testing.F) {
 		}
 	})
 }
+
+func TestADefaultHidesNoMisspeltKey(t *testing.T) {
+	const output = `{"Port": 5432, "Host1": "a", "Db": {"Users": [{"Name": "app"}]}}`
+	for expression, want := range map[string]string{
+		"Prot || ''": "Did you mean Port?", "port || '80'": "Did you mean Port?", "db.Users || ''": "Did you mean Db?",
+		"Db.Users[*].name | [0] || ''": "Did you mean Name?", "Socket || Prot || ''": "Did you mean Port?",
+		"Port || ''": "", "Socket || ''": "", "Host2 || ''": "", "port || Port": "", "not_null(Prot, '')": "",
+	} {
+		err := CheckSpelling(map[string]string{"Value1": expression}, output)
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", expression, err, want)
+		}
+	}
+	if err := CheckSpelling(map[string]string{"Value1": "Port", "Value2": "Ports || ''", "Value3": ""}, output); err != nil {
+		t.Errorf("a key that another query asks for is taken for a slip: %v", err)
+	}
+}
+
+func TestAValueThatBase64WrappedIsRefused(t *testing.T) {
+	line, digest := strings.Repeat("QUJD", 19), strings.Repeat("0a", 32)
+	for output, refused := range map[string]bool{
+		"A=1\nKEY=" + line + "\nQQ==": true, "KEY=" + line[:64] + "\r\nQUI=\r\nB=2": true, "KEY=" + line + " " + line + " QQ==": true,
+		"export KEY=" + line + "\n" + line: true,
+		"KEY=" + line + "QQ==\nB=2":        false, "KEY=" + line + "\nPORT=1": false, "SUM=" + digest + "\nTAG=": false, `KEY="` + line + "\nQQ==\"": false,
+	} {
+		if err := CheckUnwrapped(output); (err != nil) != refused || refused && !strings.Contains(err.Error(), "base64 -w0") {
+			t.Errorf("%q gives %v", output, err)
+		}
+	}
+}

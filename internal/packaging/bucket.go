@@ -160,6 +160,14 @@ func (b *Bucket) stream(ctx context.Context, key string, source *localsource.Sou
 	}).UploadObject(ctx, input)
 	_ = body.Close() // never fails; it ends a Write that nobody reads any more
 	<-written
+	// If the abort fails too, its error is joined before the upload's own.
+	if joined, isJoined := errors.AsType[interface {
+		error
+		Unwrap() []error
+	}](err); isJoined && len(joined.Unwrap()) > 1 {
+		b.voice.Note("the parts of an upload could not be removed, and stay until the bucket's rules expire them: " + joined.Unwrap()[0].Error())
+		return joined.Unwrap()[len(joined.Unwrap())-1]
+	}
 	return err
 }
 

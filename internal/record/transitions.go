@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/example/commandrunner/internal/output"
@@ -102,8 +103,10 @@ func (r *Record) Query() (err error) {
 	if !r.showsResult() || len(r.Properties.Queries) == 0 {
 		return nil
 	}
-	if err := output.CheckUnwrapped(r.Output); err != nil && !r.Lenient {
-		return err
+	if !r.Lenient {
+		if err := cmp.Or(output.CheckUnwrapped(r.Output), output.CheckSpelling(r.Properties.Queries, r.Output)); err != nil {
+			return err
+		}
 	}
 	r.Values, err = output.Evaluate(r.Properties.Queries, r.Output)
 	return err

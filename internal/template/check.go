@@ -121,6 +121,8 @@ func (p parser) call(call pair, where place) {
 	_, rewritten := call.argumentMacro()
 	switch {
 	case exists && rewritten, !exists && p.foreignMacro() != "":
+	case call.key == "Fn::Ref", call.key == "Fn::Condition":
+		p.fail(call.line, "there is no function %s. Write %s, without Fn::.", call.key, strings.TrimPrefix(call.key, "Fn::"))
 	case !exists:
 		name := strings.TrimPrefix(call.key, "Fn::")
 		p.fail(call.line, "there is no function %s. %s", abridge(name), advise(name, shortFunctionNames, "Quote a value that starts with !."))

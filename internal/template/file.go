@@ -19,7 +19,7 @@ type File struct {
 	Name string
 
 	written string // in UTF-8, with its own line ends and byte order mark
-	text    string // as decode gives it
+	text    string // with LF
 	root    *node
 
 	// outer is the template that this one is nested in, if any, and passed the parameters that it gives.
@@ -34,10 +34,10 @@ func ReadFile(name string, source io.Reader) (*File, error) {
 		return nil, err
 	}
 	found := &findings{file: name}
-	f := &File{Name: name, written: string(data), text: decode(data, found)}
-	if wide := wideEncoding(data); wide != nil { // the AWS CLI reads none of these
-		narrow, _ := wide.NewDecoder().String(f.written) // decode reports an error
-		f.written = strings.TrimLeft(narrow, "\ufeff")
+	f := &File{Name: name, written: decode(data, found)}
+	f.text = toLF(f.written)
+	if utf8.Valid(data) {
+		f.written = string(data)
 	}
 	switch f.root = readText(f.text, found); {
 	case found.failed():
@@ -172,7 +172,7 @@ func (f *File) offsetOf(n *node) int {
 
 // apply makes the edits, which are in order, in the file as it was written.
 func (f *File) apply(edits []edit) []byte {
-	rest := strings.TrimLeft(f.written, "\ufeff")
+	rest := strings.TrimPrefix(f.written, "\ufeff")
 	result, offset := []byte(f.written[:len(f.written)-len(rest)]), 0
 	// take returns what was written for the text up to an offset.
 	take := func(end int) string {

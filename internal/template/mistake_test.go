@@ -129,7 +129,7 @@ func TestWhatCloudFormationMayReadDifferentlyIsAWarning(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	padded := func(size int) string { return oneResource + "#" + strings.Repeat("x", size-len(oneResource)-1) }
-	for _, within := range []string{padded(1 << 20), utf16(padded(1<<20), false), chain(500)} {
+	for _, within := range []string{padded(1 << 20), utf16("\ufeff"+padded(1<<20), false), chain(500)} {
 		mustLoad(t, within, inputs(nil))
 	}
 	laughs, doubling := "Metadata:\n  a0: &a0 []\n", "ha"

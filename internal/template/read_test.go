@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/example/commandrunner/internal/template"
 )
@@ -45,11 +44,9 @@ func TestEveryWayToSaveAFileGivesTheSameResult(t *testing.T) {
 	const want = `{"Command":"echo é😀 a/b\necho\tus-east-1\n","Keep":"true","Timeout":"900"}`
 	for format, clean := range map[string]string{"YAML": cleanYAML, "JSON": cleanJSON} {
 		crlf := strings.ReplaceAll(clean, "\n", "\r\n")
-		wide, _ := utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewEncoder().String(clean)
 		for name, text := range map[string]string{
 			"clean": clean, "mark": "\ufeff" + clean, "CRLF": crlf, "CR": strings.ReplaceAll(clean, "\n", "\r"),
 			"UTF-16LE": utf16("\ufeff"+crlf, false), "UTF-16BE": utf16("\ufeff"+clean, true),
-			"UTF-16LE unmarked": utf16(clean, false), "UTF-16BE unmarked": utf16(clean, true), "UTF-32": wide,
 			"comment": "# About.\n\n" + clean,
 			"tabs":    strings.NewReplacer(`  "`, "\t\"", `\t`, "\t").Replace(clean),
 		} {

@@ -16,6 +16,13 @@ var (
 	twoTags       = regexp.MustCompile(`(^|\s)![A-Z]\w+ +![A-Z]\w+`)
 )
 
+// ExplainYAML turns the parser's error on another file, such as a scenario, into Mistakes with the likely fix.
+func ExplainYAML(name, text string, err error) error {
+	found := &findings{file: name}
+	explainYAML(toLF(text), err, found)
+	return found.err()
+}
+
 // explainYAML reports the parser's error with the likely fix.
 func explainYAML(text string, err error, found *findings) {
 	parts := yamlError.FindStringSubmatch(err.Error())
@@ -50,7 +57,7 @@ func yamlFix(text, cause string, line int) (int, string) {
 	case strings.HasPrefix(strings.TrimLeft(source, " "), "\t"):
 		return line, "Indent with spaces, not tabs."
 	case strings.HasPrefix(source, "```"):
-		return line, "Remove the Markdown fences around the template."
+		return line, "Remove the Markdown fences."
 	case twoTags.MatchString(source):
 		return line, "Two short forms can't follow each other: write the outer one long, as in Fn::Base64: !Sub."
 	case strings.Contains(cause, "mapping values"):

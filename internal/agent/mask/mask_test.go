@@ -1,6 +1,7 @@
 package mask_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"testing"
@@ -21,25 +22,32 @@ func TestWhatIsMasked(t *testing.T) {
 		values        []string
 		output, shown string
 	}{
-		"short: a whole word":          {[]string{"app"}, "applying app, my_app (app)", "applying ***, my_app (***)"},
-		"short, inside a longer one":   {[]string{"a", "a-b"}, "a-bc a-b", "***-bc ***"},
-		"six bytes: anywhere":          {[]string{"walnut"}, "xwalnuts", "x***s"},
-		"two overlap":                  {[]string{"tulip-ab", "ab-Kettle"}, "<tulip-ab-Kettle>", "<***>"},
-		"one overlaps itself":          {[]string{"nut-nut"}, "<nut-nut-nut>", "<***>"},
-		"quotes at its ends":           {[]string{"$ecret'"}, "<$ecret'>", "<***>"},
-		"short lines, whole":           {[]string{"ab\ncd\n"}, "xab\ncd\ny", "x***\n***\ny"},
-		"percent-encoded":              {[]string{"p@ss w/rd!"}, "p%40ss%20w%2Frd! p%40ss+w%2Frd%21", "*** ***"},
-		"as curl encodes it":           {[]string{"Xk9/wal nut+="}, "p=Xk9%2fwal+nut%2b%3d", "p=***"},
-		"as a browser's form does":     {[]string{"Xk9!wal*nut~"}, "p=Xk9%21wal*nut%7E", "p=***"},
-		"as Go writes JSON":            {[]string{"<wäl&\n>"}, `a \u003cwäl\u0026\n\u003e`, "a ***"},
-		"as encodeURI writes it":       {[]string{"a b/c+d%"}, "<a%20b/c+d%25>", "<***>"},
-		"lines":                        {[]string{"A=walnut\nexport B='p@ss w'\nC=true"}, "walnut p%40ss+w true", "*** *** true"},
-		"a field, both ways":           {[]string{`{"a":"Z\u003cwal"}`}, `Z<wal Z\u003cwal`, "*** ***"},
-		"JSON in JSON":                 {[]string{`{"a": "{\"b\": \"inner\"}"}`}, "inner", "***"},
-		"neither keys nor brackets":    {[]string{"{\n\"key\": true, \"n\": 10\n}"}, "{ key true 10 }", "{ key true 10 }"},
-		"empty":                        {[]string{""}, "a b", "a b"},
-		"not across spaces":            {[]string{"123456"}, "1 2 3 4 5 6", "1 2 3 4 5 6"},
-		"a value that is only quoting": {[]string{`'"$`}, `a '"$ b`, "a *** b"},
+		"short: a whole word":        {[]string{"app"}, "applying app, my_app (app)", "applying ***, my_app (***)"},
+		"short, inside a longer one": {[]string{"a", "a-b"}, "a-bc a-b", "***-bc ***"},
+		"six bytes: anywhere":        {[]string{"walnut"}, "xwalnuts", "x***s"},
+		"two overlap":                {[]string{"tulip-ab", "ab-Kettle"}, "<tulip-ab-Kettle>", "<***>"},
+		"one overlaps itself":        {[]string{"nut-nut"}, "<nut-nut-nut>", "<***>"},
+		"quotes at its ends":         {[]string{"$ecret'"}, "<$ecret'>", "<***>"},
+		"short lines, whole":         {[]string{"ab\ncd\n"}, "xab\ncd\ny", "x***\n***\ny"},
+		"percent-encoded":            {[]string{"p@ss w/rd!"}, "p%40ss%20w%2Frd! p%40ss+w%2Frd%21", "*** ***"},
+		"as curl encodes it":         {[]string{"Xk9/wal nut+="}, "p=Xk9%2fwal+nut%2b%3d", "p=***"},
+		"as a browser's form does":   {[]string{"Xk9!wal*nut~"}, "p=Xk9%21wal*nut%7E", "p=***"},
+		"as Go writes JSON":          {[]string{"<wäl&\n>"}, `a \u003cwäl\u0026\n\u003e`, "a ***"},
+		"as encodeURI writes it":     {[]string{"a b/c+d%"}, "<a%20b/c+d%25>", "<***>"},
+		"lines":                      {[]string{"A=walnut\nexport B='p@ss w'\nC=true"}, "walnut p%40ss+w true", "*** *** true"},
+		"a field, both ways":         {[]string{`{"a":"Z\u003cwal"}`}, `Z<wal Z\u003cwal`, "*** ***"},
+		"JSON in JSON":               {[]string{`{"a": "{\"b\": \"inner\"}"}`}, "inner", "***"},
+		"neither keys nor brackets":  {[]string{"{\n\"key\": true, \"n\": 10\n}"}, "{ key true 10 }", "{ key true 10 }"},
+		"a URL's password":           {[]string{"db://app:p%40ssword@host/x"}, "p%40ssword p@ssword host", "*** *** host"},
+		"a connection string's":      {[]string{"Server=db;Pwd=walnut;", "host=db password='tulip x'"}, "walnut, tulip x", "***, ***"},
+		"a database's address": {
+			[]string{`{"engine": "postgres", "username": "postgres", "password": "walnut", "host": "db.internal", "port": 5432, "dbname": "app"}`},
+			"postgresql://postgres:walnut@db.internal:5432/app", "postgresql://postgres:***@db.internal:5432/app",
+		},
+		"a password that is the engine": {[]string{`{"engine": "postgres", "password": "postgres"}`}, "postgres", "***"},
+		"empty":                         {[]string{""}, "a b", "a b"},
+		"not across spaces":             {[]string{"123456"}, "1 2 3 4 5 6", "1 2 3 4 5 6"},
+		"a value that is only quoting":  {[]string{`'"$`}, `a '"$ b`, "a *** b"},
 	} {
 		if got := hiding(c.values...).HideText(c.output); got != c.shown {
 			t.Errorf("%s: got %q, want %q", name, got, c.shown)
@@ -71,5 +79,20 @@ func BenchmarkMasks(b *testing.B) {
 				masks.Hide(output, 0, len(output))
 			}
 		})
+	}
+}
+
+func TestBase64IsMaskedAtEveryAlignmentAndWrapped(t *testing.T) {
+	const value = "tulip-Kettle-walnut?>~~and-a-long-tail-to-cross-a-line"
+	for before := range 7 {
+		for _, alphabet := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+			encoded := alphabet.EncodeToString([]byte(strings.Repeat("u", before) + value + "\n"))
+			for _, output := range []string{encoded, encoded[:40] + "\r\n  " + encoded[40:]} {
+				shown := strings.Join(strings.Fields(strings.ReplaceAll(hiding(value).HideText(output), "***", "")), "")
+				if neighbours := len(encoded) - len(value)*8/6; len(shown) > neighbours+1 {
+					t.Errorf("of %q, this shows: %q", output, shown)
+				}
+			}
+		}
 	}
 }

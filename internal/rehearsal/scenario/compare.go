@@ -73,11 +73,26 @@ func (s *Scenario) Compare(report rehearsal.Report, realAccount bool) []Differen
 	}
 	switch {
 	case s.leftovers != nil:
-		c.value("leftovers", s.leftovers, asJSON(report.Leftovers))
+		c.leftovers(s.leftovers, report.Leftovers)
 	case len(report.Leftovers) > 0 && !strings.HasSuffix(last.Status, "_FAILED"): // that status was expected, or is a difference already
 		c.add(0, "leftovers", "[]", show(asJSON(report.Leftovers)), failures...)
 	}
 	return c.found
+}
+
+// leftovers passes none that the expectation doesn't name.
+func (c *comparison) leftovers(wanted *yaml.Node, actual []string) {
+	c.value("leftovers", wanted, asJSON(actual))
+	parts := find(wanted, "contains")
+	if parts == nil || !matches(wanted, asJSON(actual)) {
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(actual), func(leftover string) bool {
+		return slices.ContainsFunc(oneOrMany(parts), func(part *yaml.Node) bool { return contains(leftover, part.Value) })
+	})
+	if len(others) > 0 {
+		c.add(wanted.Line, "leftovers", "nothing but "+describe(wanted), "also "+show(others))
+	}
 }
 
 func (c *comparison) add(line int, what, wanted, actual string, causes ...rehearsal.Failure) {

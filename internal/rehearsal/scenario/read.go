@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/spelling"
 	"github.com/example/commandrunner/internal/template"
+	"github.com/example/commandrunner/internal/text"
 )
 
 const maxFileSize = 1 << 20
@@ -47,12 +47,16 @@ func readYAML(path string) (*yaml.Node, error) {
 	case len(data) > maxFileSize:
 		return nil, errors.New("a scenario may have 1 MB at most")
 	}
+	written, err := text.Decode(data)
+	if err != nil {
+		return nil, err
+	}
 	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(strings.NewReader(written))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, errors.New("the scenario is empty. It needs steps")
 	} else if err != nil {
-		return nil, err
+		return nil, template.ExplainYAML(path, written, err)
 	}
 	if !errors.Is(decoder.Decode(&second), io.EOF) {
 		return nil, errors.New("there is a second YAML document. Give each scenario a file of its own")
@@ -107,6 +111,10 @@ func (r *reader) scenario(root *yaml.Node) {
 		r.fail(root, "this is a template. Rehearse it with: commandrunner try %s", failure.Quote(r.File))
 		return
 	}
+	r.refuseMisread(root)
+	if len(r.mistakes) > 0 {
+		return
+	}
 	each := func(separator string, add func(string) error) func(*yaml.Node) {
 		return func(n *yaml.Node) {
 			for _, setting := range r.settings(n, separator) {
@@ -128,12 +136,31 @@ func (r *reader) scenario(root *yaml.Node) {
 		"env": each("=", r.AddEnv), "stubs": each("=", r.AddStub), "mounts": each(":", r.AddMount),
 		"steps": r.steps,
 		"delete": func(n *yaml.Node) {
-			r.keys(n, "delete", map[string]func(*yaml.Node){"expect": func(n *yaml.Node) { r.delete = r.expectation(n, reflect.TypeFor[rehearsal.Step]()) }})
+			r.refuseEmpty(n)
+			r.keys(n, "delete", map[string]func(*yaml.Node){"expect": func(n *yaml.Node) { r.delete = r.expect(n) }})
 		},
 		"leftovers": func(n *yaml.Node) { r.leftovers = r.expectation(n, reflect.TypeFor[[]string]()) },
 	})
 	if len(r.Steps) == 0 && len(r.mistakes) == 0 {
 		r.fail(root, "the scenario needs steps: a list, whose first item has a template")
+	}
+}
+
+// refuseMisread finds what is valid YAML, but would be taken for something that its author didn't mean.
+func (r *reader) refuseMisread(n *yaml.Node) {
+	if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") {
+		r.fail(n, "a scenario has no tags such as %s. Put quotes around text that starts with !", n.Tag)
+	}
+	for _, entry := range pairsOf(n) {
+		switch key, value := entry[0], entry[1]; {
+		case strings.Contains(key.Value, "\u00a0"):
+			r.fail(key, "replace the no-break spaces on this line with ordinary ones")
+		case n.Style&yaml.FlowStyle != 0 && isBlank(value) && strings.Contains(key.Value, ":"):
+			r.fail(key, "%s is a key without a value. Put a space after the colon", key.Value)
+		}
+	}
+	for _, child := range n.Content {
+		r.refuseMisread(child)
 	}
 }
 
@@ -153,7 +180,7 @@ func (r *reader) steps(list *yaml.Node) {
 				r.check(n, err)
 			},
 			"parameters": func(n *yaml.Node) { maps.Copy(step.Parameters, r.values(n)) },
-			"expect":     func(n *yaml.Node) { step.expect = r.expectation(n, reflect.TypeFor[rehearsal.Step]()) },
+			"expect":     func(n *yaml.Node) { step.expect = r.expect(n) },
 		})
 		if i == 0 && find(n, "template") == nil {
 			r.fail(n, "the first step needs a template")
@@ -293,3 +320,6 @@ func find(n *yaml.Node, key string) *yaml.Node {
 }
 
 func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
+
+// isBlank is true where nothing is written, not even null.
+func isBlank(n *yaml.Node) bool { return isNull(n) && n.Value == "" }

@@ -92,9 +92,29 @@ func TestMistakesInAScenario(t *testing.T) {
 		first + "    expect: passed":       "must be a map",
 		first + "delete: {template: a}":    "delete has no key",
 
+		first + "    expect:":                                                   "s.yaml:3: this checks nothing",
+		first + "    expect: null":                                              "checks nothing",
+		first + "    expect: {}":                                                "checks nothing",
+		first + "    expect: {outputs: {}}":                                     "checks nothing",
+		first + "    expect: {resources: {R: {}}}":                              "checks nothing",
+		first + "    expect: {resources: {R: {attributes: {}}}}":                "checks nothing",
+		first + "    expect: {resources: {R: {properties: {A: {}}}}}":           "checks nothing",
+		first + "    expect:\n      outputs:\n        O:":                       "s.yaml:5: this checks nothing",
+		first + "    expect: {outputs: {O}}":                                    "checks nothing",
+		first + "delete:":                                                       "checks nothing",
+		first + "leftovers:":                                                    "checks nothing",
+		first + "    expect: {resources: {R: {properties: {QueueName:wrong}}}}": "Put a space after the colon",
+		first + "    expect: {resources: {R: {log: !Not {contains: ERROR}}}}":   "s.yaml:3: a scenario has no tags such as !Not",
+		first + "    parameters: {A: !Ref B}":                                   "no tags such as !Ref",
+		first + "\texpect: {status: x}":                                         "s.yaml:3: invalid YAML",
+		"steps:\n\t- template: app.yaml":                                        "Indent with spaces",
+		"```yaml\n" + first + "```":                                             "Remove the Markdown fences",
+		first + "\u00a0\u00a0\u00a0\u00a0expect: {status: x}":                   "no-break spaces",
+		first + "# caf\xe9":                                                     "line 3: this line is not UTF-8",
+
 		first + "    expect: {resources: {R: {run: 1}}}":                                 `no key "run"`,
 		first + "    expect: {outputs: {O: {contain: a}}}":                               `no key "contain"`,
-		first + "    expect: {outputs: {O: {}}}":                                         "must be a value",
+		first + "    expect: {outputs: {O: {}}}":                                         "checks nothing",
 		first + "    expect: {resources: {R: {log: {contains: a, lacks: b}}}}":           `no key "lacks"`,
 		first + "    expect: {resources: {R: {log: {contains: ''}}}}":                    "contains needs some text",
 		first + "    expect: {resources: {R: {properties: {A: {B: [{contains: []}]}}}}}": "contains needs some text",
@@ -126,6 +146,7 @@ func TestDifferencesShowTheWantedAndTheActualValue(t *testing.T) {
 	passed := rehearsal.Report{Steps: []rehearsal.Step{created, deleted}}
 	failed := rehearsal.Report{Steps: []rehearsal.Step{{Action: "CREATE", Status: "ROLLBACK_COMPLETE", Failures: []rehearsal.Failure{{Resource: "Job", Status: "CREATE_FAILED", Reason: "locked"}}}}}
 	leaked := rehearsal.Report{Steps: passed.Steps, Leftovers: []string{"parameter /records/a"}}
+	leakedMore := rehearsal.Report{Steps: passed.Steps, Leftovers: []string{"parameter /records/a", "instance i-1"}}
 	created.Resources = map[string]rehearsal.Resource{"Job": {Failure: "exited", ExitCode: new(7)}}
 	unwaited := rehearsal.Report{Steps: []rehearsal.Step{created, deleted}}
 	created.Resources = map[string]rehearsal.Resource{"Job": {Status: "CREATE_COMPLETE", Runs: 1, Failure: "timed out"}}
@@ -162,9 +183,12 @@ func TestDifferencesShowTheWantedAndTheActualValue(t *testing.T) {
 		{failed, "expect: {outputs: {Iops: 740}}\n  - {}", `wanted: "CREATE_COMPLETE"|actual: "ROLLBACK_COMPLETE"|Job CREATE_FAILED: locked`},
 		{failed, "expect: {status: {contains: ROLLBACK}}", ""},
 		{failed, "expect: {status: ROLLBACK_COMPLETE}\n  - {}", "step 2|wanted: an update|actual: not reached"},
-		{failed, "expect: {status: ROLLBACK_COMPLETE}\ndelete: {expect: {}}", "wanted: a delete"},
+		{failed, "expect: {status: ROLLBACK_COMPLETE}\ndelete: {expect: {instances: 0}}", "wanted: a delete"},
 		{leaked, "", `leftovers|wanted: []|actual: ["parameter /records/a"]`},
 		{leaked, "\nleftovers: [{contains: records}]", ""},
+		{leaked, "\nleftovers: {contains: records}", ""},
+		{leakedMore, "\nleftovers: {contains: records}", `actual: also ["instance i-1"]`},
+		{leakedMore, "\nleftovers: {contains: [records, instance]}", ""},
 		{unwaited, "expect: {status: CREATE_COMPLETE}", "resources.Job.failure"},
 		{unwaited, "expect: {resources: {Job: {exitCode: 7}}}", ""},
 	} {
