@@ -31,6 +31,7 @@ func TestMistakesHaveALineACauseAndAFix(t *testing.T) {
 		"misspelt attribute":         {withValue(`!GetAtt S.Ouput`), 5, "Did you mean Output?"},
 		"no attribute":               {withValue(`!GetAtt S`), 5, "Resource.Attribute"},
 		"misspelt function":          {withValue(`!GetAttr S.Output`), 5, "Did you mean GetAtt?"},
+		"Ref with a prefix":          {withValue(`{"Fn::Ref": Stage}`), 5, "Write Ref, without Fn::"},
 		"misspelt condition":         {withValue(`!If [Prd, a, b]`), 5, "no condition Prd"},
 		"too few arguments":          {withValue(`!Join [a]`), 5, "[delimiter, list]"},
 		"function beside a key":      {withValue(`{"Fn::Sub": a, b: c}`), 5, "only key"},
