@@ -188,17 +188,17 @@ func (p *printer) summary(report rehearsal.Report, passed bool) {
 
 // failures says why the rehearsal failed, if it did.
 func (p *printer) failures(to stream, report rehearsal.Report) {
-	advised := false
+	failed := false
 	for _, step := range report.Steps {
 		for _, f := range step.Failures {
-			advised = advised || strings.Contains(f.Reason, ": aws ")
+			failed = true
 			f.Status = to.paint(red, f.Status)
 			f.Reason = hang(printable(f.Reason), 2)
 			p.screen.say(to, f.String())
 		}
 	}
-	if advised && p.simulated {
-		p.screen.say(to, to.paint(faint, "The aws commands above are what a real deployment would advise. Don't run them: what they name was simulated."))
+	if failed && p.simulated {
+		p.screen.say(to, to.paint(faint, "Any aws command above is what a real deployment would advise. Don't run it: what it names was simulated."))
 	}
 	if len(report.Leftovers) > 0 {
 		p.screen.say(to, to.paint(red, "Left behind:"))

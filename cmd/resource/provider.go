@@ -35,6 +35,8 @@ type Provider struct {
 	Random rand.Source
 	// Logf gets every message. Nil means silence.
 	Logf func(format string, args ...any)
+	// OnFailedRun is the life cycle's.
+	OnFailedRun func(runner.Run, runner.Outcome)
 }
 
 // Create starts or continues a create.
@@ -100,7 +102,9 @@ func (p Provider) service(ctx context.Context, req handler.Request, canCallBack 
 	}
 	api := awsapi.New(config, p.Clock, p.Random, canCallBack)
 	p.Bucket.Account = req.RequestContext.AccountID
-	return lifecycle.New(api, p.TypeName, req.RequestContext.StackID, bucket.New(api, p.Bucket), openRunner), nil
+	service := lifecycle.New(api, p.TypeName, req.RequestContext.StackID, bucket.New(api, p.Bucket), openRunner)
+	service.OnFailedRun = p.OnFailedRun
+	return service, nil
 }
 
 // openRunner chooses how a resource's commands are run.

@@ -101,7 +101,7 @@ func TestHandoverThatFailsStartsNothing(t *testing.T) {
 		for name, c := range spoilt(folder) {
 			check := func(t *testing.T, f job.Failure) {
 				t.Helper()
-				if f.Kind != kind || f.Cause != c.cause || f.Started() || f.Unknown() || !strings.HasPrefix(f.Tail, "127.0.0.1:61443: ") {
+				if f.Kind != kind || f.Cause != c.cause || f.Effect() != job.NotStarted || f.Effect() == job.Unknown || !strings.HasPrefix(f.Tail, "127.0.0.1:61443: ") {
 					t.Errorf("got %+v", f)
 				}
 			}
@@ -151,7 +151,7 @@ func TestJobThatCannotBeDeletedRunsOnlyOnAServer(t *testing.T) {
 	}}
 	in := (&instance{setting: undeletable}).run(t, newJob("true"))
 	f := in.failure(t)
-	equal(t, []any{f.Kind, f.Cause, f.Started(), in.runs}, []any{job.JobUnavailable, job.Denied, false, 0})
+	equal(t, []any{f.Kind, f.Cause, f.Effect() != job.NotStarted, in.runs}, []any{job.JobUnavailable, job.Denied, false, 0})
 	equal(t, newServer(t, undeletable).send(toRun("a", newJob("echo a"+toOutput))).result().Output, "a")
 }
 

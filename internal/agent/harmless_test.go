@@ -58,7 +58,7 @@ func TestOrdersLeaveNothingOutsideTheirFolder(t *testing.T) {
 	const files = `find / /run -xdev \( -path /opt/rehearsal -o -path /var/lib/commandrunner -o -path /tmp/order \) -prune -o -printf '%p %m\n' | sort`
 	before := s.shell(files)
 	const writes = "echo a" + toOutput + "; echo walnut >$" + job.SecretsVariable + "/KEY; "
-	for want, command := range map[job.AnswerKind]string{job.Succeeded: "true", job.Failed: "exit 194", job.Lost: "kill -KILL $PPID; sleep 601"} {
+	for want, command := range map[job.AnswerKind]string{job.HasResult: "true", job.HasFailure: "exit 194", job.Lost: "kill -KILL $PPID; sleep 601"} {
 		token := string(want)
 		d := s.deliver(token, s.after(asOnAWS, toRun(token, withEveryPart(writes+command))))
 		if d.wait(); d.exit.Code > 1 {

@@ -24,7 +24,7 @@ func TestOrderGivesExactOutput(t *testing.T) {
 	equal(t, s.send(toRun("e", newJob("rm /command-output.txt; mkdir -p /command-output.txt/in"))).failure().Kind, job.OutputNotFile)
 
 	// Bytes that don't compress at all make the longest answer, and wait checks that Run Command would not cut it.
-	s.send(toRun("f", newJob("{ head -c 16383 /dev/urandom; printf x; }"+toOutput))).is(job.Succeeded)
+	s.send(toRun("f", newJob("{ head -c 16383 /dev/urandom; printf x; }"+toOutput))).is(job.HasResult)
 }
 
 func TestOrderCarriesItsTextUnchanged(t *testing.T) {
@@ -103,7 +103,7 @@ func TestOrderKeepsSecretsOffTheDisk(t *testing.T) {
 
 	j.Command, j.Secrets["S"] = "touch /ran", "/app/none"
 	failure := s.send(toRun("b", j)).failure()
-	if failure.Kind != job.SecretUnavailable || failure.Started() {
+	if failure.Kind != job.SecretUnavailable || failure.Effect() != job.NotStarted {
 		t.Errorf("got %+v", failure)
 	}
 	equal(t, s.send(about(job.Join, "b")).failure(), failure)

@@ -72,7 +72,7 @@ func TestSecretOutputThatCannotBeStored(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			in, stored := runStoring(t, storing(command+"; echo other >$D/b", "a.1", "b"))
 			equal(t, in.failure(t), job.Failure{Kind: job.SecretNotStored, Secret: "a.1", Attempts: 1, Tail: cause})
-			equal(t, in.failure(t).Applied(), true)
+			equal(t, in.failure(t).Effect() == job.Applied, true)
 			equal(t, stored, map[string]string{"b": "other"})
 			equal(t, strings.Contains(in.log.String(), "tulip"), false)
 		})
@@ -109,7 +109,7 @@ func TestValuesOfASecretOutputsLinesAreMasked(t *testing.T) {
 func TestSecretThatIsGoneIsNotWaitedFor(t *testing.T) {
 	t.Parallel()
 	in, stored := runStoring(t, storing("echo first >$D/gone; echo other >$D/z", "gone", "z"))
-	if f := in.failure(t); f.Kind != job.SecretNotStored || f.Secret != "gone" || !f.Applied() || !strings.Contains(f.Tail, "ResourceNotFound") {
+	if f := in.failure(t); f.Kind != job.SecretNotStored || f.Secret != "gone" || f.Effect() != job.Applied || !strings.Contains(f.Tail, "ResourceNotFound") {
 		t.Errorf("got %+v", f)
 	}
 	equal(t, stored, map[string]string{"z": "other"})
@@ -181,7 +181,7 @@ func TestOutputThatHoldsASecretIsRefused(t *testing.T) {
 		equal(t, stored["a"], c.value)
 		if !c.refused {
 			equal(t, in.result(t).Output, c.output)
-		} else if f := in.failure(t); f.Kind != job.OutputHoldsSecret || f.Secret != "a" || !f.Applied() {
+		} else if f := in.failure(t); f.Kind != job.OutputHoldsSecret || f.Secret != "a" || f.Effect() != job.Applied {
 			t.Errorf("%q gives %+v", c.output, f)
 		}
 	}

@@ -66,7 +66,7 @@ func TestSecretThatOnlyLooksLikeJSON(t *testing.T) {
 
 func TestSecretThatNoProcessCanTakeStopsTheRun(t *testing.T) {
 	in := withSecret(t, "echo ran", secretARN+":k::", secretARN, `{"k": "tulip\u0000Kettle"}`)
-	if failure := in.failure(t); failure.Started() || strings.Contains(failure.Tail+in.console.String(), "tulip") {
+	if failure := in.failure(t); failure.Effect() != job.NotStarted || strings.Contains(failure.Tail+in.console.String(), "tulip") {
 		t.Errorf("got %+v", failure)
 	}
 	equal(t, in.log.String(), "")
@@ -238,7 +238,7 @@ func TestOutputThatHoldsAFetchedSecretIsRefused(t *testing.T) {
 		in.run(t, j)
 		if !c.refused {
 			equal(t, in.result(t).Output, c.output)
-		} else if f := in.failure(t); f.Kind != job.OutputHoldsSecret || f.Secret != "S" || !f.Applied() {
+		} else if f := in.failure(t); f.Kind != job.OutputHoldsSecret || f.Secret != "S" || f.Effect() != job.Applied {
 			t.Errorf("%q gives %+v", c.output, f)
 		}
 	}

@@ -74,7 +74,7 @@ func TestSourceThatFailsOnAServerStartsNothing(t *testing.T) {
 	options.DiskSize = 2 << 20
 	s, order := newServer(t, options), toRun("a", sourced("touch /ran"))
 	failure := s.send(order).failure()
-	if failure.Kind != job.SourceUnusable || failure.Started() || failure.Cause != job.DiskFull {
+	if failure.Kind != job.SourceUnusable || failure.Effect() != job.NotStarted || failure.Cause != job.DiskFull {
 		t.Errorf("got %+v", failure)
 	}
 	equal(t, s.send(order).failure(), failure)

@@ -128,7 +128,7 @@ func (d *delivery) is(kind job.AnswerKind) job.Answer {
 
 func (d *delivery) result() job.Result {
 	d.t.Helper()
-	result, err := d.is(job.Succeeded).Result()
+	result, err := d.is(job.HasResult).Result()
 	if err != nil || d.exit.Code != 0 {
 		d.t.Fatalf("got %v, and the code %d", err, d.exit.Code)
 	}
@@ -137,7 +137,7 @@ func (d *delivery) result() job.Result {
 
 func (d *delivery) failure() job.Failure {
 	d.t.Helper()
-	failure, ok := job.ParseFailure(d.is(job.Failed).Text)
+	failure, ok := job.ParseFailure(d.is(job.HasFailure).Text)
 	if !ok || d.exit.Code != 1 {
 		d.t.Fatalf("got %+v", d.exit)
 	}

@@ -125,7 +125,7 @@ func TestArchiveThatCannotBeUsedStartsNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := withSource(t, sourced("echo ran"), holding(c.content))
-			if f := in.failure(t); f.Kind != job.SourceUnusable || f.Started() || in.runs > 0 || !strings.Contains(f.Tail, c.cause) {
+			if f := in.failure(t); f.Kind != job.SourceUnusable || f.Effect() != job.NotStarted || in.runs > 0 || !strings.Contains(f.Tail, c.cause) {
 				t.Errorf("got %+v", f)
 			}
 		})
@@ -138,7 +138,7 @@ func TestSourceOnAFullDisk(t *testing.T) {
 	for kind, content := range map[job.Kind]string{job.SourceUnavailable: large, job.SourceUnusable: zipOf(t, entry{name: "a", text: large})} {
 		options := holding(content)
 		options.DiskSize = 2 << 20
-		if f := withSource(t, sourced("echo ran"), options).failure(t); f.Kind != kind || f.Started() || f.Cause != job.DiskFull {
+		if f := withSource(t, sourced("echo ran"), options).failure(t); f.Kind != kind || f.Effect() != job.NotStarted || f.Cause != job.DiskFull {
 			t.Errorf("got %+v", f)
 		}
 	}
@@ -146,7 +146,7 @@ func TestSourceOnAFullDisk(t *testing.T) {
 
 func TestMissingSourceIsNotWaitedFor(t *testing.T) {
 	t.Parallel()
-	if f := withSource(t, sourced("echo ran"), setting{}).failure(t); f.Kind != job.SourceUnavailable || f.Started() || f.Cause != job.Missing || !strings.Contains(f.Tail, "(NoSuchKey)") {
+	if f := withSource(t, sourced("echo ran"), setting{}).failure(t); f.Kind != job.SourceUnavailable || f.Effect() != job.NotStarted || f.Cause != job.Missing || !strings.Contains(f.Tail, "(NoSuchKey)") {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -174,7 +174,7 @@ func TestOutputFileInTheFolderOfASource(t *testing.T) {
 	for _, options := range []setting{plain, shipped} {
 		f := withSource(t, sourced("echo a >command-output.txt"), options).failure(t)
 		equal(t, f, job.Failure{Kind: job.OutputMisplaced, Attempts: 1})
-		equal(t, f.Applied(), true)
+		equal(t, f.Effect() == job.Applied, true)
 	}
 	equal(t, withSource(t, sourced("echo a >command-output.txt; exit 3"), plain).failure(t).Kind, job.Exited)
 	equal(t, withSource(t, sourced(`ln -s "$PWD/command-output.txt" /`), shipped).result(t).Output, "old")

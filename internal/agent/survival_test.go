@@ -106,7 +106,7 @@ mkdir /var/lib/cloud/scripts/per-boot; mv /tmp/part-001 /var/lib/cloud/scripts/p
 	for _, command := range []string{"reboot", forget + "reboot"} {
 		in := run(t, newJob(command))
 		equal(t, strings.Count(in.console.String(), job.CommandStarts), 1)
-		if failure := in.failure(t); !failure.Restarted() || !failure.Started() || !failure.Unknown() {
+		if failure := in.failure(t); !failure.Restarted() || failure.Effect() == job.NotStarted || failure.Effect() != job.Unknown {
 			t.Errorf("got %+v", failure)
 		}
 		equal(t, in.shutdowns[len(in.shutdowns)-1], job.Linger)
@@ -115,7 +115,7 @@ mkdir /var/lib/cloud/scripts/per-boot; mv /tmp/part-001 /var/lib/cloud/scripts/p
 
 func TestDiskThatIsFullFromTheStart(t *testing.T) {
 	in := &instance{setting: smallDisk, prelude: "cat /dev/zero >/tmp/fill 2>/dev/null"}
-	if failure := in.run(t, newJob("echo ran")).failure(t); failure.Kind != job.AgentBroken || failure.Started() || !strings.Contains(failure.Tail, "no space left") {
+	if failure := in.run(t, newJob("echo ran")).failure(t); failure.Kind != job.AgentBroken || failure.Effect() != job.NotStarted || !strings.Contains(failure.Tail, "no space left") {
 		t.Errorf("got %+v", failure)
 	}
 	equal(t, in.runs, 0)
@@ -125,7 +125,7 @@ func TestAgentThatBreaksAfterTheStartSaysSo(t *testing.T) {
 	t.Parallel()
 	j := newJob("rm -r " + job.Folder + "; touch " + strings.TrimSuffix(job.Folder, "/") + "; exit 1")
 	j.Retries = 1
-	if failure := run(t, j).failure(t); !failure.Unknown() || !failure.Started() || failure.Applied() || !strings.Contains(failure.Tail, "file exists") {
+	if failure := run(t, j).failure(t); failure.Effect() != job.Unknown || failure.Effect() == job.NotStarted || failure.Effect() == job.Applied || !strings.Contains(failure.Tail, "file exists") {
 		t.Errorf("got %+v", failure)
 	}
 }
@@ -142,7 +142,7 @@ func TestAgentPowersOffIfShutdownFails(t *testing.T) {
 func TestRebootAfterTheFolderWasRemovedRunsNothingTwice(t *testing.T) {
 	in := (&instance{setting: setting{downloads: true}}).run(t, newJob("rm -r "+job.Folder+"; reboot"))
 	equal(t, strings.Count(in.console.String(), job.CommandStarts), 1)
-	if failure := in.failure(t); failure.Kind != job.JobUnavailable || !failure.Unknown() {
+	if failure := in.failure(t); failure.Kind != job.JobUnavailable || failure.Effect() != job.Unknown {
 		t.Errorf("got %+v", failure)
 	}
 }

@@ -77,7 +77,7 @@ func before(name, script string) string {
 
 func TestRebootThatTheReportWouldOutrunFailsTheRun(t *testing.T) {
 	in := &instance{prelude: before("systemctl", "[[ $1 == list-jobs ]] && echo '812 reboot.target start waiting'")}
-	if failure := in.run(t, newJob("echo a >/command-output.txt")).failure(t); !failure.Restarted() || !failure.Unknown() || failure.Applied() {
+	if failure := in.run(t, newJob("echo a >/command-output.txt")).failure(t); !failure.Restarted() || failure.Effect() != job.Unknown || failure.Effect() == job.Applied {
 		t.Errorf("got %+v", failure)
 	}
 }

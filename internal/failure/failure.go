@@ -54,21 +54,24 @@ func Invalid(format string, args ...any) *Error {
 	return New(InvalidRequest, format, args...)
 }
 
-// Showing adds the evidence.
+// Showing returns a copy with that evidence.
 func (e *Error) Showing(evidence string) *Error {
-	e.Evidence = evidence
-	return e
+	changed := *e
+	changed.Evidence = evidence
+	return &changed
 }
 
-// WithAdvice adds a thing to do next. Advice that ends in a command goes last, so that
-// no full stop follows what the user will paste.
+// WithAdvice returns a copy with one more thing to do next. Advice that ends in a
+// command goes last, so that no full stop follows what the user will paste.
 func (e *Error) WithAdvice(format string, args ...any) *Error {
-	e.Next = join("\n", e.Next, fmt.Sprintf(format, args...))
-	return e
+	changed := *e
+	changed.Next = join("\n", e.Next, fmt.Sprintf(format, args...))
+	return &changed
 }
 
-// After marks an error that may only mean that AWS has not caught up yet.
+// After returns a copy that may only mean that AWS has not caught up yet.
 func (e *Error) After(patience time.Duration) *Error {
-	e.Patience = patience
-	return e
+	changed := *e
+	changed.Patience = patience
+	return &changed
 }

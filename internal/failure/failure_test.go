@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/aws/smithy-go"
@@ -89,5 +90,13 @@ func TestAShellReadsACommandBackAsItsWords(t *testing.T) {
 	out, err := exec.Command("bash", "-c", `aws() { printf '%s\n' "$@"; }; `+Command("eu-west-1", words...)).Output()
 	if got := strings.Split(string(out), "\n"); err != nil || !slices.Equal(got, append(words, "--region", "eu-west-1", "")) {
 		t.Errorf("%q, %v", got, err)
+	}
+}
+
+func TestAddingToAnErrorLeavesItAsItWas(t *testing.T) {
+	first := Invalid("No.")
+	second := first.Showing("Seen.").WithAdvice("Mend it.").After(time.Second)
+	if *first != *Invalid("No.") || second.Error() != "No. Seen.\nMend it." {
+		t.Errorf("the first is %+v, and the second %+v", first, second)
 	}
 }

@@ -93,9 +93,9 @@ func endingOfSilence(status, details string, ended time.Time) Ending {
 
 func endingOfAnswer(answer job.Answer) (ending Ending, final bool) {
 	switch answer.Kind {
-	case job.Succeeded:
+	case job.HasResult:
 		return endingOfResult(answer.Result()), true
-	case job.Failed:
+	case job.HasFailure:
 		if reported, ok := job.ParseFailure(answer.Text); ok {
 			return endingOfFailure(reported), true
 		}
@@ -114,7 +114,7 @@ func endingOfAnswer(answer job.Answer) (ending Ending, final bool) {
 		if reported, ok := job.ParseFailure(answer.Text); ok {
 			return endingOfFailure(reported), false
 		}
-		return Ending{Outcome: NotStarted, Detail: agentBroke + quotable(answer.Text)}, false
+		return endingOfFailure(job.Failure{Kind: job.AgentBroken, Tail: answer.Text}), false
 	}
 	return Ending{Outcome: Unknown, Detail: "the instance's answer can't be read"}, false
 }

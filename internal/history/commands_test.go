@@ -80,7 +80,7 @@ func (c *command) answers(kind job.AnswerKind, text string) {
 }
 
 func (c *command) succeeds() {
-	c.answers(job.Succeeded, base64.StdEncoding.EncodeToString(jobtest.Gzip("0 wrote\nhush")))
+	c.answers(job.HasResult, base64.StdEncoding.EncodeToString(jobtest.Gzip("0 wrote\nhush")))
 }
 
 func TestRunsOnExistingInstancesAmongTheOthers(t *testing.T) {
@@ -126,7 +126,7 @@ func TestHowARunOnAnInstanceEnded(t *testing.T) {
 		json    string
 	}{
 		{"success", func(s send) { s(job.Run).succeeds() }, history.Succeeded, 2, `"exitCode":0`},
-		{"failure", func(s send) { s(job.Run).answers(job.Failed, exited) }, history.Failed, 2, `"exitCode":194`},
+		{"failure", func(s send) { s(job.Run).answers(job.HasFailure, exited) }, history.Failed, 2, `"exitCode":194`},
 		{"sent twice", func(s send) { s(job.Run).succeeds(); s(job.Run).ends("Cancelled", "Cancelled") }, history.Succeeded, 2, ""},
 		{"asked about later", func(s send) { s(job.Run).succeeds(); s(job.Join).succeeds() }, history.Succeeded, 2, ""},
 		{"its turn at last", func(s send) { busy(s); busy(s); s(job.Run).succeeds() }, history.Succeeded, 16, ""},
@@ -135,7 +135,7 @@ func TestHowARunOnAnInstanceEnded(t *testing.T) {
 		{"never its turn", func(s send) { busy(s).pass(time.Hour) }, history.NotStarted, 2, "never got its turn"},
 		{"called off", func(s send) { busy(s); s(job.Stop).answers(job.Unstarted, "") }, history.NotStarted, 0, "called off"},
 		{"silence, and then busy", func(s send) { silent(s); busy(s).pass(time.Hour) }, history.Unknown, 2, "no answer"},
-		{"a join has the answer", func(s send) { silent(s); s(job.Join).answers(job.Failed, exited) }, history.Failed, 0, "locked"},
+		{"a join has the answer", func(s send) { silent(s); s(job.Join).answers(job.HasFailure, exited) }, history.Failed, 0, "locked"},
 		{"a join still waits", func(s send) { silent(s); s(job.Join) }, history.Running, 0, ""},
 		{"a join that broke", func(s send) { silent(s); s(job.Join).answers(job.Broken, "no room") }, history.Unknown, 2, "no answer"},
 		{"stopped", func(s send) { silent(s); s(job.Stop).answers(job.Lost, "") }, history.Unknown, 0, "stopped"},

@@ -25,8 +25,6 @@ const (
 	Unknown Outcome = "unknown"
 )
 
-const agentBroke = "the agent could not do its work: "
-
 // Ending is how a run ended, or that it has not. It never holds the output.
 type Ending struct {
 	Outcome  Outcome   `json:"outcome"`
@@ -62,45 +60,16 @@ func endingOfResult(result job.Result, err error) Ending {
 	return Ending{Outcome: Succeeded, ExitCode: &result.ExitCode}
 }
 
+var outcomes = map[job.Effect]Outcome{job.NotStarted: NotStarted, job.Failed: Failed, job.Applied: OutputRefused, job.Unknown: Unknown}
+
 // endingOfFailure reads a failure that the agent reported.
 func endingOfFailure(f job.Failure) Ending {
-	tail, attempts := quotable(f.Tail), ""
-	if f.Attempts > 1 {
-		attempts = fmt.Sprintf(", after %d attempts", f.Attempts)
+	ending := Ending{Outcome: outcomes[f.Effect()], ExitCode: f.CommandsExit(), Detail: quotable(f.Summary())}
+	if f.Effect() == job.Failed {
+		ending.LastWords = quotable(f.Tail)
 	}
-	switch f.Kind {
-	case job.Exited:
-		return Ending{Outcome: Failed, ExitCode: &f.ExitCode, Detail: fmt.Sprintf("exit code %d%s", f.ExitCode, attempts), LastWords: tail}
-	case job.TimedOut:
-		return Ending{Outcome: TimedOut, Detail: "stopped at its Timeout" + attempts, LastWords: tail}
-	case job.OutputTooLong:
-		return Ending{Outcome: OutputRefused, Detail: fmt.Sprintf("the output has %d bytes, which is too long", f.Size)}
-	case job.OutputNotFile:
-		return Ending{Outcome: OutputRefused, Detail: "the output is not a regular file"}
-	case job.SecretUnavailable:
-		return Ending{Outcome: NotStarted, Detail: "the secret " + f.Secret + " could not be fetched"}
-	case job.SourceUnavailable:
-		return Ending{Outcome: NotStarted, Detail: "the Source could not be fetched: " + tail}
-	case job.SourceUnusable:
-		return Ending{Outcome: NotStarted, Detail: "the Source could not be unpacked: " + tail}
-	case job.SecretNotStored:
-		return Ending{Outcome: OutputRefused, Detail: "the secret " + f.Secret + " was not stored: " + tail}
-	case job.OutputHoldsSecret:
-		return Ending{Outcome: OutputRefused, Detail: "the output holds the secret " + f.Secret}
-	case job.OutputMisplaced:
-		return Ending{Outcome: OutputRefused, Detail: "the output was written in the folder of the Source"}
-	}
-	ending := Ending{Outcome: NotStarted, Detail: quotable(string(f.Kind) + ": " + f.Tail)}
-	if f.Kind == job.AgentBroken {
-		ending.Detail = agentBroke + tail
-	}
-	switch {
-	case f.Applied():
-		ending.Outcome = OutputRefused
-	case f.Unknown():
-		ending.Outcome = Unknown
-	case f.Started():
-		ending.Outcome = Failed
+	if f.Kind == job.TimedOut {
+		ending.Outcome = TimedOut
 	}
 	return ending
 }

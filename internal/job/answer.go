@@ -12,10 +12,10 @@ type AnswerKind string
 // The kinds of Answer. All but Busy and Broken are final: the instance repeats them until the resource is forgotten.
 // Only a resource's last run keeps its result: an earlier one is Lost from the start of the next.
 const (
-	// Succeeded has the text of a Result, which is that of its signals joined.
-	Succeeded AnswerKind = "result"
-	// Failed has the text of a Failure, which is that of its signal's Reason.
-	Failed AnswerKind = "failure"
+	// HasResult has the text of a Result, which is that of its signals joined.
+	HasResult AnswerKind = "result"
+	// HasFailure has the text of a Failure, which is that of its signal's Reason.
+	HasFailure AnswerKind = "failure"
 	// Unstarted says that the token was claimed before its job could start, or that the job came after its deadline.
 	// If the agent or the job could not be fetched, the order that found that has the text of a Failure.
 	Unstarted AnswerKind = "unstarted"
@@ -61,5 +61,5 @@ func ParseAnswer(stdout, token string) (Answer, bool) {
 	return Answer{}, false
 }
 
-// Result decodes the text of an answer that is Succeeded. Its errors are those of DecodeResult.
+// Result decodes the text of an answer that is HasResult. Its errors are those of DecodeResult.
 func (a Answer) Result() (Result, error) { return decodeText(a.Text, nil) }

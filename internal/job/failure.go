@@ -3,7 +3,6 @@ package job
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -122,24 +121,8 @@ const restarted = "the instance restarted"
 // Restart is the report of a run that a reboot cut short.
 func Restart() *Failure { return &Failure{Kind: AgentBroken, Tail: restarted} }
 
-// Started reports whether the command had started, or may have.
-func (f Failure) Started() bool {
-	return f.Attempts > 0 || f.Kind == Exited || f.Kind == TimedOut || f.Applied() || f.Restarted()
-}
-
-// Applied reports whether the command itself succeeded, and something after it was refused.
-func (f Failure) Applied() bool {
-	return slices.Contains([]Kind{OutputTooLong, OutputNotFile, OutputMisplaced, OutputHoldsSecret, SecretNotStored}, f.Kind)
-}
-
 // Restarted reports whether the run failed because its instance was rebooted.
 func (f Failure) Restarted() bool { return f.Kind == AgentBroken && f.Tail == restarted }
-
-// Unknown reports whether the command may have done all, part or none of its work. It may if the agent broke or the
-// instance restarted after its start, and if its job is gone, since an agent deletes that as the command starts.
-func (f Failure) Unknown() bool {
-	return f.Kind == AgentBroken && f.Started() || f.Kind == JobUnavailable && f.Cause == Missing
-}
 
 var failureHead = sync.OnceValue(func() *regexp.Regexp {
 	kinds := []string{

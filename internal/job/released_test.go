@@ -71,7 +71,7 @@ func TestReleasedFailuresAreRead(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got, _ := job.ParseFailure(releasedSample(t, name).Result[0].Reason)
 			equal(t, got, c.want)
-			equal(t, []bool{got.Started(), got.Applied(), got.Unknown()}, []bool{c.started, c.applied, c.unknown})
+			equal(t, []bool{got.Effect() != job.NotStarted, got.Effect() == job.Applied, got.Effect() == job.Unknown}, []bool{c.started, c.applied, c.unknown})
 		})
 	}
 }

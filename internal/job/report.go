@@ -130,9 +130,9 @@ func (r Report) Signals() []Signal {
 // Answer gives the report as an existing instance prints it.
 func (r Report) Answer() Answer {
 	if r.Failure != nil {
-		return Answer{Failed, r.Failure.Reason()}
+		return Answer{HasFailure, r.Failure.Reason()}
 	}
-	return Answer{Succeeded, r.Result.encode()}
+	return Answer{HasResult, r.Result.encode()}
 }
 
 func joinSignals(data string) (string, error) {

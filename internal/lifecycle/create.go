@@ -3,8 +3,8 @@ package lifecycle
 import (
 	"context"
 
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/record"
-	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -32,11 +32,11 @@ func (c create) abandon(ctx context.Context, rec *record.Record) error {
 	c.open(&ended)
 	ended.End(effect, "")
 	// Nothing but the record says which existing instance has the run's traces.
-	leavesTraces := c.state.Instance != "" && (hasStarted || effect == runner.Unknown)
+	leavesTraces := c.state.Instance != "" && (hasStarted || effect == job.Unknown)
 	switch {
 	case !ended.OwesDelete() && !leavesTraces:
 		return c.bury(ctx, rec)
-	case effect == runner.Unknown:
+	case effect == job.Unknown:
 		return nil
 	}
 	*rec = ended

@@ -7,6 +7,7 @@ import (
 
 	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
@@ -94,7 +95,7 @@ func (r remove) planRun(ctx context.Context, rec *record.Record) (next, error) {
 // planWithout fails a delete whose record can't be read, but first removes what it can. A run of
 // DeleteCommand stays: it is the only evidence that keeps the next delete from running that again.
 func (r remove) planWithout(ctx context.Context, lost record.Unreadable) (next, error) {
-	token, occupied, err := r.runner.Leftover(ctx)
+	token, occupied, err := r.runner.Find(ctx, runner.Run{})
 	if err != nil {
 		return next{}, err
 	}
@@ -112,13 +113,13 @@ func (r remove) store(ctx context.Context, rec *record.Record) (next, error) {
 		return goTo(releasing), nil
 	}
 	r.open(rec)
-	rec.End(runner.Applied, "")
+	rec.End(job.Applied, "")
 	return goTo(releasing), r.save(ctx, rec)
 }
 
 // abandon ends the attempt even if its effect is unknown. The user is told, and the next delete runs DeleteCommand anew.
 func (r remove) abandon(ctx context.Context, rec *record.Record) error {
-	mayHaveRun := r.state.Started || r.state.Effect == runner.Unknown
+	mayHaveRun := r.state.Started || r.state.Effect == job.Unknown
 	if !rec.IsOpen(r.state.Token) && (rec.DeleteToken != r.state.Token || !mayHaveRun) {
 		return nil
 	}
@@ -137,7 +138,7 @@ func (r remove) finish(ctx context.Context) (next, error) {
 	if done, err := r.runner.Forget(ctx, run); err != nil {
 		return next{}, err
 	} else if !done {
-		return r.poll(ctx, finishing, "Cleaning up %s.", r.runner.Hints().Place), nil
+		return r.poll(ctx, finishing, "Cleaning up %s.", r.runner.Status().Place), nil
 	}
 	if err := r.bucket.DeleteJobs(ctx, r.state.ID); err != nil && !failure.IsDenied(err) {
 		return next{}, err
@@ -148,7 +149,7 @@ func (r remove) finish(ctx context.Context) (next, error) {
 	if !r.state.Found {
 		return failNow(notFound(r.state.ID)), nil
 	}
-	return next{end: &Progress{Message: failure.Message("Deleted, with its record.", r.state.remarks(), r.runner.Hints().Stays)}}, nil
+	return next{end: &Progress{Message: failure.Message("Deleted, with its record.", r.state.remarks(), r.runner.Status().Stays)}}, nil
 }
 
 func (r remove) removeRecord(ctx context.Context) error {
@@ -172,7 +173,7 @@ func (r remove) removeRecord(ctx context.Context) error {
 // withWayOut tells the user how to get past a DeleteCommand that will never succeed. The handler can't tell
 // the deletion of a whole stack from the clean-up of an update, so it prints no command that deletes the parent.
 func (r remove) withWayOut(verdict *failure.Error) *failure.Error {
-	if stuck := r.runner.Hints().Held != ""; !r.runs() && (!r.state.Owed || stuck) {
+	if stuck := r.runner.Status().Held != ""; !r.runs() && (!r.state.Owed || stuck) {
 		return verdict
 	}
 	if r.request.StackID != "" && r.request.LogicalID != "" {

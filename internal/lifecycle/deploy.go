@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
@@ -98,7 +99,7 @@ func (d deploy) withhold(ctx context.Context, rec *record.Record, text string, c
 		}
 		d.state.LeaveRecord = true
 	}
-	return d.fail(&runner.Outcome{Effect: runner.Applied, Failure: failure.From(cause)}), nil
+	return d.fail(&runner.Outcome{Effect: job.Applied, Failure: failure.From(cause)}), nil
 }
 
 func (d deploy) finish(ctx context.Context) (next, error) {
@@ -115,27 +116,27 @@ func (d deploy) finish(ctx context.Context) (next, error) {
 	if err != nil {
 		return next{}, err
 	}
-	hints := d.runner.Hints()
-	done, advice := d.summary(rec.ExitCode, hints)
-	return next{end: &Progress{Resource: resourceOf(d.state.ID, rec, hints), Message: failure.Message(done, d.state.remarks(), advice)}}, nil
+	status := d.runner.Status()
+	done, advice := d.summary(rec.ExitCode, status)
+	return next{end: &Progress{Resource: resourceOf(d.state.ID, rec, status), Message: failure.Message(done, d.state.remarks(), advice)}}, nil
 }
 
 // summary says what was done, and how to wait for what is unfinished.
-func (d deploy) summary(exitCode string, hints runner.Hints) (done, advice string) {
+func (d deploy) summary(exitCode string, status runner.Status) (done, advice string) {
 	script := d.run().Script.Kind
 	switch {
 	case d.detached():
-		return fmt.Sprintf("%s is running %s.", script, hints.Place), hints.Wait
+		return fmt.Sprintf("%s is running %s.", script, status.Place), status.Wait
 	case d.runs():
 		done = fmt.Sprintf("%s exited with code %s.", script, exitCode)
 	default:
 		done = "No command needed to run."
 	}
-	if hints.Held == "" {
+	if status.Held == "" {
 		return done, ""
 	}
 	if d.policy.awaitRelease {
 		done += " Warning: the teardown is slow."
 	}
-	return done, fmt.Sprintf("The %s is being deleted. To wait for that: %s", hints.Held, hints.WaitReleased)
+	return done, fmt.Sprintf("The %s is being deleted. To wait for that: %s", status.Held, status.WaitReleased)
 }

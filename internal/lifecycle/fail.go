@@ -10,15 +10,16 @@ import (
 
 // fail hands the verdict to CloudFormation for safe keeping, before the evidence is released.
 func (inv *invocation) fail(outcome *runner.Outcome) next {
+	inv.tell(inv.run(), outcome)
 	state, verdict := inv.state, outcome.Failure
-	state.Verdict, state.Effect, state.Result = verdict, outcome.Effect, nil
-	if hints := inv.runner.Hints(); inv.spec.KeepOnFailure && !outcome.Removed && hints.Held != "" {
+	if status := inv.runner.Status(); inv.spec.KeepOnFailure && !outcome.Removed && status.Held != "" {
 		state.Keep = true
 		if outcome.Inspect != "" {
 			verdict = verdict.WithAdvice("%s", outcome.Inspect)
 		}
-		verdict = verdict.WithAdvice("The run is kept until the next operation, such as a rollback. To clean up: %s", hints.Release)
+		verdict = verdict.WithAdvice("The run is kept until the next operation, such as a rollback. To clean up: %s", status.Release)
 	}
+	state.Verdict, state.Effect, state.Result = verdict, outcome.Effect, nil
 	return callBack(abandoning, 0, "%v", verdict)
 }
 
@@ -33,7 +34,7 @@ func (inv *invocation) confirmNotStarted(ctx context.Context) (next, error) {
 	if unread == nil && rec.Attempt(inv.state.Token) == nil && !inv.state.Inherited && !inv.verb.isStored(rec) {
 		return goTo(abandoning), nil
 	}
-	found, err := inv.runner.Find(ctx, inv.run())
+	_, found, err := inv.runner.Find(ctx, inv.run())
 	if err != nil || !found {
 		return goTo(abandoning), err
 	}

@@ -2,12 +2,14 @@ package lifecycle
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
@@ -127,7 +129,7 @@ func (inv *invocation) drive(ctx context.Context) Progress {
 			state.Stage, state.Entered, state.Errors = n.stage, inv.now(), errorSeries{}
 		}
 		if n.callBack {
-			state.Cursor = inv.runner.Cursor()
+			state.Cursor, _ = json.Marshal(inv.runner.Status().Cursor) // strings, numbers and times always encode
 			inv.dropLargeResult()
 			return Progress{ID: state.ID, State: state, Delay: n.delay, Message: failure.Shorten(n.message)}
 		}
@@ -150,7 +152,7 @@ func (inv *invocation) conclude(end Progress) Progress {
 		end.ID = inv.state.ID
 	}
 	// CloudFormation may start such an operation over, and with it the command.
-	if end.Failure != nil && end.Failure.Code.Transient() && (inv.state.Started || inv.state.Effect == runner.Unknown) {
+	if end.Failure != nil && end.Failure.Code.Transient() && (inv.state.Started || inv.state.Effect == job.Unknown) {
 		end.Failure.Code = failure.GeneralServiceException
 	}
 	return end

@@ -23,8 +23,8 @@ const (
 
 // poll comes back to a stage when the runner may have news.
 func (inv *invocation) poll(ctx context.Context, s stage, format string, args ...any) next {
-	throttled := inv.state.Throttled
-	delay := inv.runner.PollDelay(throttled)
+	throttled, status := inv.state.Throttled, inv.runner.Status()
+	delay := max(status.Poll, min(status.Poll+6*throttled, status.LatestPoll))
 	if throttled > 0 {
 		delay = max(delay, inv.api.Jitter(min(throttled, crowdedPoll)))
 	}

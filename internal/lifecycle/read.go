@@ -20,8 +20,8 @@ type Resource struct {
 	StackName   string
 }
 
-func resourceOf(id string, rec *record.Record, hints runner.Hints) *Resource {
-	resource := &Resource{ID: id, Properties: rec.Properties, Values: rec.Values, StackName: hints.StackName}
+func resourceOf(id string, rec *record.Record, status runner.Status) *Resource {
+	resource := &Resource{ID: id, Properties: rec.Properties, Values: rec.Values, StackName: status.StackName}
 	resource.Output, resource.ExitCode = rec.Attributes()
 	resource.OutputLines = output.Lines(resource.Output)
 	return resource
@@ -49,7 +49,7 @@ func (s Service) Read(ctx context.Context, request Request) (*Resource, error) {
 	if err != nil {
 		return nil, err
 	}
-	return resourceOf(request.ID, rec, commands.Hints()), nil
+	return resourceOf(request.ID, rec, commands.Status()), nil
 }
 
 // List returns one page of ids, and the token of the next if there is one.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/record"
+	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -72,7 +73,7 @@ func (inv *invocation) own(ctx context.Context) (*record.Record, error) {
 
 // leftover finds a run that has yet to be released. It then reads the record again: that run may be a later operation's.
 func (inv *invocation) leftover(ctx context.Context) (token string, found bool, err error) {
-	token, found, err = inv.runner.Leftover(ctx)
+	token, found, err = inv.runner.Find(ctx, runner.Run{})
 	if err == nil && found && inv.rec.Exists() {
 		inv.rec = nil
 		_, err = inv.own(ctx)

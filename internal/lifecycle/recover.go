@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/bucket"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
@@ -36,9 +37,9 @@ func (inv *invocation) recoverOpenRun(ctx context.Context) (next, error) {
 	var outcome *runner.Outcome
 	switch {
 	case run.Token == "":
-		outcome = &runner.Outcome{Effect: runner.Unknown, Failure: runner.Failure("Its outcome was not recorded.")}
+		outcome = &runner.Outcome{Effect: job.Unknown, Failure: runner.Failure("Its outcome was not recorded.")}
 	case letFinish:
-		outcome, err = inv.runner.Join(ctx, run)
+		outcome, err = inv.runner.Observe(ctx, run)
 	default:
 		outcome, err = inv.runner.Stop(ctx, run)
 	}
@@ -46,17 +47,18 @@ func (inv *invocation) recoverOpenRun(ctx context.Context) (next, error) {
 	case err != nil:
 		return next{}, err
 	case outcome == nil && isDelete:
-		return inv.poll(ctx, recovering, "Following the DeleteCommand that was started %s.", inv.runner.Hints().Place), nil
+		return inv.poll(ctx, recovering, "Following the DeleteCommand that was started %s.", inv.runner.Status().Place), nil
 	case outcome == nil && letFinish:
-		return inv.poll(ctx, recovering, "Waiting for the NoWait run %s to finish.", inv.runner.Hints().Place), nil
+		return inv.poll(ctx, recovering, "Waiting for the NoWait run %s to finish.", inv.runner.Status().Place), nil
 	case outcome == nil:
-		return inv.poll(ctx, recovering, "Stopping the run %s.", inv.runner.Hints().Place), inv.checkNotEndless()
+		return inv.poll(ctx, recovering, "Stopping the run %s.", inv.runner.Status().Place), inv.checkNotEndless()
 	case wait > 0:
 		return outwait(recovering, wait), nil
-	case isDelete && inv.action == spec.Delete && outcome.Effect == runner.Unknown: // it doesn't run again until someone has been told
+	case isDelete && inv.action == spec.Delete && outcome.Effect == job.Unknown: // it doesn't run again until someone has been told
 		inv.state.Script, inv.state.Token = spec.DeleteCommand, run.Token
 		return inv.fail(outcome), nil
 	}
+	inv.tell(run, outcome)
 	endOpenRun(rec, outcome)
 	if err := inv.save(ctx, rec); err != nil {
 		return next{}, err
@@ -70,6 +72,7 @@ func (inv *invocation) openRun(rec *record.Record) runner.Run {
 	open := rec.Open
 	run := inv.runOf(spec.Resolve(rec.Properties, rec.Settings), open.Script)
 	run.Token, run.Since, run.Detached, run.Action = open.Token, open.Since, open.Detached, open.Action
+	run.Earlier = true
 	run.Offered = open.Offered && inv.now().Sub(open.Since) < bucket.JobLife
 	return run
 }
@@ -80,7 +83,7 @@ func endOpenRun(rec *record.Record, outcome *runner.Outcome) {
 	case outcome.Failure != nil:
 		rec.End(outcome.Effect, outcome.Failure.Brief())
 	case open.Script == spec.DeleteCommand:
-		rec.End(runner.Applied, "")
+		rec.End(job.Applied, "")
 	case open.Detached:
 		rec.Accept(output, outcome.Result.ExitCode)
 	default: // its operation did not succeed, so the properties and attributes stay as they were

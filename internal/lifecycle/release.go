@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/failure"
-	"github.com/example/commandrunner/internal/runner"
+	"github.com/example/commandrunner/internal/job"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 // clearThen removes another run, which is in the way, and then goes on.
 func (inv *invocation) clearThen(then stage) next {
 	inv.state.Then = then
-	return callBack(clearing, 0, "Removing the previous run's %s.", inv.runner.Hints().Held)
+	return callBack(clearing, 0, "Removing the previous run's %s.", inv.runner.Status().Held)
 }
 
 func (inv *invocation) clear(ctx context.Context) (next, error) {
@@ -39,7 +39,7 @@ func (inv *invocation) endSpentRun(ctx context.Context) error {
 	}
 	rec, err := inv.own(ctx)
 	if err == nil && rec.IsOpen(inv.state.Spent) {
-		rec.End(runner.NotStarted, "")
+		rec.End(job.NotStarted, "")
 		err = inv.save(ctx, rec)
 	}
 	if err == nil {
@@ -85,14 +85,14 @@ func (inv *invocation) drain(ctx context.Context) (next, error) {
 }
 
 func (inv *invocation) keepReleasing(ctx context.Context, s stage) next {
-	return inv.poll(ctx, s, "Deleting the %s.", inv.runner.Hints().Held)
+	return inv.poll(ctx, s, "Deleting the %s.", inv.runner.Status().Held)
 }
 
 func (inv *invocation) checkNotEndless() error {
-	hints := inv.runner.Hints()
-	if inv.inStage() < endlessRelease || hints.Held == "" {
+	status := inv.runner.Status()
+	if inv.inStage() < endlessRelease || status.Held == "" {
 		return nil
 	}
-	return failure.New(failure.NotStabilized, "The %s is still not deleted after %.0f minutes.", hints.Held, endlessRelease.Minutes()).
-		WithAdvice("Wait for it, then try again: %s", hints.WaitReleased)
+	return failure.New(failure.NotStabilized, "The %s is still not deleted after %.0f minutes.", status.Held, endlessRelease.Minutes()).
+		WithAdvice("Wait for it, then try again: %s", status.WaitReleased)
 }

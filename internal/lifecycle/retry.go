@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
@@ -43,7 +44,7 @@ func (inv *invocation) retryOrFail(err error) next {
 
 func (inv *invocation) mayHaveRun() bool {
 	stage := inv.state.Stage
-	return inv.state.Started || stage == confirming || stage == recovering || stage == finishing || inv.runner.Hints().Held != ""
+	return inv.state.Started || stage == confirming || stage == recovering || stage == finishing || inv.runner.Status().Held != ""
 }
 
 // giveUp leads each stage to the clean-up that it needs.
@@ -59,19 +60,19 @@ func (inv *invocation) giveUp(cause *failure.Error) next {
 		return goTo(finishing)
 	case clearing, checking, starting:
 		// Whatever the runner holds is another operation's, and stays.
-		state.Verdict, state.Effect, state.Keep = cause, runner.NotStarted, true
+		state.Verdict, state.Effect, state.Keep = cause, job.NotStarted, true
 		return callBack(confirming, 0, "%v", cause)
 	case confirming:
-		state.Verdict, state.Effect = unconfirmed(state.Verdict, cause), runner.Unknown
+		state.Verdict, state.Effect = unconfirmed(state.Verdict, cause), job.Unknown
 		return goTo(abandoning)
 	case awaiting:
-		cause.What = "The handler lost sight of the command " + inv.runner.Hints().Place + ", so it may or may not have run. " + cause.What
-		return inv.fail(&runner.Outcome{Effect: runner.Unknown, Failure: cause})
+		cause.What = "The handler lost sight of the command " + inv.runner.Status().Place + ", so it may or may not have run. " + cause.What
+		return inv.fail(&runner.Outcome{Effect: job.Unknown, Failure: cause})
 	case storing:
 		return inv.failToStore(cause)
 	case abandoning:
 		// The attempt stays open, and the next operation can learn more if the evidence stays too.
-		state.Keep = state.Keep || state.Effect == runner.Applied
+		state.Keep = state.Keep || state.Effect == job.Applied
 		return goTo(releasing)
 	case releasing, draining:
 		return inv.failToRelease(cause)
@@ -89,19 +90,19 @@ func (inv *invocation) failToStore(cause *failure.Error) next {
 	if !inv.runs() {
 		return failNow(cause)
 	}
-	cause.What = "The command " + inv.runner.Hints().Place + " ran, but could not be recorded. " + cause.What
-	n := inv.fail(&runner.Outcome{Effect: runner.Unknown, Failure: cause})
+	cause.What = "The command " + inv.runner.Status().Place + " ran, but could not be recorded. " + cause.What
+	n := inv.fail(&runner.Outcome{Effect: job.Unknown, Failure: cause})
 	// The runner has the only copy of the result, and the next operation will read it there.
 	inv.state.Keep, inv.state.LeaveRecord = true, true
 	return n
 }
 
 func (inv *invocation) failToRelease(cause *failure.Error) next {
-	switch hints := inv.runner.Hints(); {
+	switch status := inv.runner.Status(); {
 	case inv.state.Verdict != nil:
-		return failNow(inv.state.Verdict.WithAdvice("The run could not be cleaned up either: %s %s", cause.What, hints.Release))
+		return failNow(inv.state.Verdict.WithAdvice("The run could not be cleaned up either: %s %s", cause.What, status.Release))
 	case inv.runs():
-		cause.What = "The command succeeded and is recorded, but its " + hints.Held + " is still there. " + cause.What
+		cause.What = "The command succeeded and is recorded, but its " + status.Held + " is still there. " + cause.What
 	}
 	return failNow(cause)
 }

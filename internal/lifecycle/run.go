@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/parent"
 	"github.com/example/commandrunner/internal/record"
 	"github.com/example/commandrunner/internal/runner"
@@ -112,13 +113,13 @@ func (inv *invocation) start(ctx context.Context) (next, error) {
 func (inv *invocation) started(ctx context.Context) next {
 	inv.state.Started = true
 	if inv.detached() {
-		return callBack(storing, 0, "Started %s %s.", inv.run().Script.Kind, inv.runner.Hints().Place)
+		return callBack(storing, 0, "Started %s %s.", inv.run().Script.Kind, inv.runner.Status().Place)
 	}
 	return inv.keepAwaiting(ctx)
 }
 
 func (inv *invocation) keepAwaiting(ctx context.Context) next {
-	return inv.poll(ctx, awaiting, "Running %s %s.", inv.run().Script.Kind, inv.runner.Hints().Place)
+	return inv.poll(ctx, awaiting, "Running %s %s.", inv.run().Script.Kind, inv.runner.Status().Place)
 }
 
 // await waits for the command to report, or for the runner to find that it never will.
@@ -126,12 +127,12 @@ func (inv *invocation) await(ctx context.Context) (next, error) {
 	outcome, err := inv.runner.Observe(ctx, inv.run())
 	switch {
 	case errors.Is(err, runner.ErrNotYet):
-		return inv.poll(ctx, starting, "%s is waiting for its turn %s.", inv.run().Script.Kind, inv.runner.Hints().Place), nil
+		return inv.poll(ctx, starting, "%s is waiting for its turn %s.", inv.run().Script.Kind, inv.runner.Status().Place), nil
 	case err != nil:
 		return next{}, err
 	case outcome == nil:
 		return inv.keepAwaiting(ctx), nil
-	case outcome.Failure == nil || outcome.Effect == runner.Applied && !inv.policy.wantsOutput:
+	case outcome.Failure == nil || outcome.Effect == job.Applied && !inv.policy.wantsOutput:
 		inv.state.Result = &result{Output: outcome.Result.Output, Wrote: outcome.Result.Wrote, ExitCode: outcome.Result.ExitCode}
 		inv.state.Warning = outcome.Warning
 		return goTo(storing), nil
@@ -139,7 +140,7 @@ func (inv *invocation) await(ctx context.Context) (next, error) {
 		inv.state.Spent, inv.state.Then = inv.state.Token, checking
 		inv.choose(inv.state.Script, inv.newToken())
 		return callBack(clearing, outcome.RetryAfter, "Trying again: %s", outcome.Failure.What), nil
-	case outcome.Effect == runner.Unknown:
+	case outcome.Effect == job.Unknown:
 		// A lost invocation may have stored the result, and then released the run itself.
 		if rec, err := inv.own(ctx); err != nil || inv.verb.isStored(rec) {
 			return goTo(releasing), err

@@ -35,11 +35,20 @@ type Service struct {
 	bucket     *bucket.Bucket
 	records    record.Store
 	openRunner runner.Open
+
+	// OnFailedRun, if set, gets as data what CloudFormation gets only as a message.
+	OnFailedRun func(runner.Run, runner.Outcome)
+}
+
+func (s Service) tell(run runner.Run, outcome *runner.Outcome) {
+	if s.OnFailedRun != nil && outcome.Failure != nil {
+		s.OnFailedRun(run, *outcome)
+	}
 }
 
 // New returns the service of the type with this name. stackID is the stack that is calling, if the request names one.
 func New(api *awsapi.API, typeName, stackID string, b *bucket.Bucket, openRunner runner.Open) Service {
-	return Service{api, typeName, b, record.NewStore(api, b, typeName, stackID), openRunner}
+	return Service{api: api, typeName: typeName, bucket: b, records: record.NewStore(api, b, typeName, stackID), openRunner: openRunner}
 }
 
 // Request is what CloudFormation sent.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
@@ -79,7 +80,7 @@ type State struct {
 
 	// Verdict is why the operation will fail, once it has cleaned up, and Effect is what its run did.
 	Verdict *failure.Error `json:"verdict,omitempty"`
-	Effect  runner.Effect  `json:"effect,omitempty"`
+	Effect  job.Effect     `json:"effect,omitempty"`
 	// Keep says that the failing operation releases nothing.
 	Keep bool `json:"keep,omitempty"`
 	// LeaveRecord says that it has nothing more to write: the run's success is recorded already, or can't be.

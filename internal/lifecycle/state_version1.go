@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/failure"
-	"github.com/example/commandrunner/internal/runner"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -81,12 +81,12 @@ func (v version1) script(action spec.Action) spec.ScriptKind {
 	return spec.Command
 }
 
-func (v version1) effect() runner.Effect {
+func (v version1) effect() job.Effect {
 	switch {
 	case v.Uncertain:
-		return runner.Unknown
+		return job.Unknown
 	case v.Watch != nil:
-		return runner.Failed
+		return job.Failed
 	}
-	return runner.NotStarted
+	return job.NotStarted
 }

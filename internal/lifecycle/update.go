@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/parent"
 	"github.com/example/commandrunner/internal/record"
-	"github.com/example/commandrunner/internal/runner"
 )
 
 // update is the verb UPDATE.
@@ -84,7 +84,7 @@ func (u update) planRun(rec *record.Record, occupied bool) next {
 
 // abandon leaves an attempt of unknown effect open, for the next operation to look into.
 func (u update) abandon(ctx context.Context, rec *record.Record) error {
-	if u.state.Effect == runner.Unknown || u.state.WasInDoubt || rec.Open == nil || rec.Open.Operation != u.state.Operation {
+	if u.state.Effect == job.Unknown || u.state.WasInDoubt || rec.Open == nil || rec.Open.Operation != u.state.Operation {
 		return nil
 	}
 	rec.End(u.state.Effect, "")

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/example/commandrunner/internal/runner"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -47,7 +47,7 @@ var full = Record{
 	},
 	Parent: "parent", Created: true,
 	Open:   &Attempt{Token: "token", Operation: "operation", Action: spec.Update, Script: spec.Command, Since: time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC), Detached: true},
-	Last:   &Attempt{Token: "earlier", Action: spec.Create, Script: spec.Command, Effect: runner.Applied, Accepted: true, Cause: "cause"},
+	Last:   &Attempt{Token: "earlier", Action: spec.Create, Script: spec.Command, Effect: job.Applied, Accepted: true, Cause: "cause"},
 	Inputs: &spec.Inputs{Changes: "changes", Triggers: "triggers"}, Reach: Established,
 	Moved: true, DeleteToken: "delete-k3x9-2", Deleted: true, Original: true, place: inParameters,
 }

@@ -3,7 +3,7 @@ package record
 import (
 	"reflect"
 
-	"github.com/example/commandrunner/internal/runner"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -27,7 +27,7 @@ func (r *Record) inDoubt() bool {
 	if r.Open != nil || r.Last == nil {
 		return r.Open != nil
 	}
-	return !r.Last.Accepted && (!r.Last.Detached || r.Last.Effect != runner.Applied)
+	return !r.Last.Accepted && (!r.Last.Detached || r.Last.Effect != job.Applied)
 }
 
 // IsAsDeclared reports whether an update to these has nothing to do, as when it rolls back one that started nothing.

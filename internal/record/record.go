@@ -5,7 +5,7 @@ package record
 import (
 	"time"
 
-	"github.com/example/commandrunner/internal/runner"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -85,7 +85,7 @@ type Attempt struct {
 	Detached bool `json:"detached,omitempty"`
 
 	// The rest is set when it ends.
-	Effect runner.Effect `json:"effect,omitempty"`
+	Effect job.Effect `json:"effect,omitempty"`
 	// Accepted says that its result became the resource's.
 	Accepted bool `json:"accepted,omitempty"`
 	// Cause says why a detached run was not accepted, which no operation has reported.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/output"
-	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -26,7 +26,7 @@ func (r *Record) Begin(attempt Attempt) {
 		return
 	}
 	if r.Open != nil && r.Open.Operation != attempt.Operation {
-		r.End(runner.Unknown, "")
+		r.End(job.Unknown, "")
 	}
 	if r.Open = &attempt; attempt.Script == spec.DeleteCommand {
 		r.DeleteToken = ""
@@ -41,7 +41,7 @@ func (r *Record) Detach() {
 // Accept ends the open attempt as applied, and makes its result the resource's.
 // The record's properties must be those that it ran with.
 func (r *Record) Accept(output string, exitCode int) {
-	r.End(runner.Applied, "")
+	r.End(job.Applied, "")
 	r.Last.Accepted, r.Created = true, true
 	r.Output, r.ExitCode = output, strconv.Itoa(exitCode)
 	r.Inputs, r.Withheld = new(r.Properties.Inputs()), nil
@@ -49,27 +49,27 @@ func (r *Record) Accept(output string, exitCode int) {
 
 // Withhold ends the open attempt as applied, with an output that is fit for later commands, though its operation failed.
 func (r *Record) Withhold(output string) {
-	r.End(runner.Applied, "")
+	r.End(job.Applied, "")
 	r.Withheld = &output
 }
 
 // End ends the open attempt without a result.
-func (r *Record) End(effect runner.Effect, cause string) {
+func (r *Record) End(effect job.Effect, cause string) {
 	attempt := *r.Open
 	r.Open, attempt.Effect = nil, effect
 	if attempt.Script == spec.DeleteCommand {
-		r.Deleted = effect == runner.Applied
+		r.Deleted = effect == job.Applied
 		return
 	}
 	r.Reach = max(r.Reach, attempt.reach())
 	// CloudFormation rolls such a failure back to the record's properties, and that has nothing to run.
-	if !attempt.Detached && (effect == runner.NotStarted || effect == runner.Failed) {
+	if !attempt.Detached && (effect == job.NotStarted || effect == job.Failed) {
 		return
 	}
 	if attempt.Detached {
 		attempt.Cause = cause
 	}
-	if attempt.Detached && effect == runner.Applied { // it won't run again, and Output is an older run's
+	if attempt.Detached && effect == job.Applied { // it won't run again, and Output is an older run's
 		r.ExitCode = ""
 	}
 	r.Last, r.Inputs = &attempt, nil
@@ -77,9 +77,9 @@ func (r *Record) End(effect runner.Effect, cause string) {
 
 func (a Attempt) reach() Reach {
 	switch {
-	case a.Effect == runner.NotStarted || a.Script == spec.DeleteCommand:
+	case a.Effect == job.NotStarted || a.Script == spec.DeleteCommand:
 		return Untouched
-	case a.Effect == runner.Failed:
+	case a.Effect == job.Failed:
 		return Tried
 	case a.Script == spec.Command:
 		return Established

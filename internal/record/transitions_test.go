@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/example/commandrunner/internal/runner"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -39,9 +39,9 @@ func begun(script spec.ScriptKind) transition {
 	}
 }
 
-func ended(effect runner.Effect) transition { return func(r *Record) { r.End(effect, "why") } }
-func accepted(output string) transition     { return func(r *Record) { r.Accept(output, 0) } }
-func withheld(output string) transition     { return func(r *Record) { r.Withhold(output) } }
+func ended(effect job.Effect) transition { return func(r *Record) { r.End(effect, "why") } }
+func accepted(output string) transition  { return func(r *Record) { r.Accept(output, 0) } }
+func withheld(output string) transition  { return func(r *Record) { r.Withhold(output) } }
 
 func TestWhatARecordAnswersAfterItsTransitions(t *testing.T) {
 	const first, again = spec.Command, spec.UpdateCommand
@@ -74,22 +74,22 @@ func TestWhatARecordAnswersAfterItsTransitions(t *testing.T) {
 		want    answers
 	}{
 		"a create is running":       {creating, base, answers{Deletes: true, Runs: true, Script: again}},
-		"a create never started":    {then(creating, ended(runner.NotStarted)), base, answers{Script: first}},
-		"a create failed":           {then(creating, ended(runner.Failed)), base, answers{Script: first}},
-		"a create is unknown":       {then(creating, ended(runner.Unknown)), base, answers{Deletes: true, Runs: true, Script: again}},
-		"a create's output refused": {then(creating, ended(runner.Applied)), base, answers{Deletes: true, Runs: true, Script: again}},
+		"a create never started":    {then(creating, ended(job.NotStarted)), base, answers{Script: first}},
+		"a create failed":           {then(creating, ended(job.Failed)), base, answers{Script: first}},
+		"a create is unknown":       {then(creating, ended(job.Unknown)), base, answers{Deletes: true, Runs: true, Script: again}},
+		"a create's output refused": {then(creating, ended(job.Applied)), base, answers{Deletes: true, Runs: true, Script: again}},
 		"a create succeeded":        {created, base, answers{Found: true, Deletes: true, Script: again, Output: "one", Previous: "one"}},
 
-		"DeleteAfterFailure, failed":      {then(creating, declared(afterFailure), ended(runner.Failed)), base, answers{Deletes: true, Script: first}},
-		"DeleteAfterFailure, not started": {then(creating, declared(afterFailure), ended(runner.NotStarted)), base, answers{Script: first}},
+		"DeleteAfterFailure, failed":      {then(creating, declared(afterFailure), ended(job.Failed)), base, answers{Deletes: true, Script: first}},
+		"DeleteAfterFailure, not started": {then(creating, declared(afterFailure), ended(job.NotStarted)), base, answers{Script: first}},
 
 		"an edit":                    {created, edited, answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one", Previous: "one"}},
-		"an update failed":           {then(updating, ended(runner.Failed)), base, answers{Found: true, Deletes: true, Script: again, Output: "one", Previous: "one"}},
-		"an update's output refused": {then(updating, ended(runner.Applied)), base, answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one", Previous: "one"}},
+		"an update failed":           {then(updating, ended(job.Failed)), base, answers{Found: true, Deletes: true, Script: again, Output: "one", Previous: "one"}},
+		"an update's output refused": {then(updating, ended(job.Applied)), base, answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one", Previous: "one"}},
 		"an update was not recorded": {then(updating, withheld("two")), base, answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one", Previous: "two"}},
-		"an unknown update, then a failed one": {then(updating, begun(again), ended(runner.Failed)), base,
+		"an unknown update, then a failed one": {then(updating, begun(again), ended(job.Failed)), base,
 			answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one", Previous: "one"}},
-		"an unknown update, then one with nothing to run": {then(updating, ended(runner.Unknown), declared(deleteAlone), ranNothing), base,
+		"an unknown update, then one with nothing to run": {then(updating, ended(job.Unknown), declared(deleteAlone), ranNothing), base,
 			answers{Found: true, Deletes: true, Runs: true, Script: again, Output: "one", Previous: "one"}},
 
 		"RerunOn Triggers, an edit":       {created, quietEdit, answers{Found: true, Deletes: true, Script: again, Output: "one", Previous: "one"}},
@@ -104,12 +104,12 @@ func TestWhatARecordAnswersAfterItsTransitions(t *testing.T) {
 			answers{Found: true, Deletes: true, Runs: true, Script: first, Output: "u", Previous: "u"}},
 
 		"NoWait succeeded": {then(creating, declared(noWait), detached, accepted("one")), noWait, answers{Found: true, Deletes: true, Script: again, Previous: "one"}},
-		"NoWait failed":    {then(creating, declared(noWait), detached, ended(runner.Failed)), noWait, answers{Found: true, Runs: true, Script: first}},
-		"NoWait refused":   {then(creating, declared(noWait), detached, ended(runner.Applied)), noWait, answers{Found: true, Deletes: true, Script: again}},
-		"NoWait refused, and is left": {then(updating, declared(noWait), detached, ended(runner.Applied), declared(base), ranNothing), base,
+		"NoWait failed":    {then(creating, declared(noWait), detached, ended(job.Failed)), noWait, answers{Found: true, Runs: true, Script: first}},
+		"NoWait refused":   {then(creating, declared(noWait), detached, ended(job.Applied)), noWait, answers{Found: true, Deletes: true, Script: again}},
+		"NoWait refused, and is left": {then(updating, declared(noWait), detached, ended(job.Applied), declared(base), ranNothing), base,
 			answers{Found: true, Deletes: true, Script: again, Previous: "one"}},
-		"DeleteCommand failed":    {then(created, begun(spec.DeleteCommand), ended(runner.Failed)), base, answers{Found: true, Deletes: true, Script: again, Output: "one", Previous: "one"}},
-		"DeleteCommand succeeded": {then(created, begun(spec.DeleteCommand), ended(runner.Applied)), base, answers{Found: true, Script: again, Output: "one", Previous: "one"}},
+		"DeleteCommand failed":    {then(created, begun(spec.DeleteCommand), ended(job.Failed)), base, answers{Found: true, Deletes: true, Script: again, Output: "one", Previous: "one"}},
+		"DeleteCommand succeeded": {then(created, begun(spec.DeleteCommand), ended(job.Applied)), base, answers{Found: true, Script: again, Output: "one", Previous: "one"}},
 		"NoWait is left": {then(creating, declared(noWait), detached, accepted("one"), declared(base)), base,
 			answers{Found: true, Deletes: true, Script: again, Output: "one", Previous: "one"}},
 	} {
@@ -144,7 +144,7 @@ func TestARelaunchLeavesNoDoubt(t *testing.T) {
 	rec := &Record{}
 	rec.Begin(Attempt{Token: "first", Operation: "same", Script: spec.Command})
 	rec.Begin(Attempt{Token: "second", Operation: "same", Script: spec.Command})
-	if rec.End(runner.NotStarted, ""); rec.inDoubt() || rec.Reach != Untouched {
+	if rec.End(job.NotStarted, ""); rec.inDoubt() || rec.Reach != Untouched {
 		t.Errorf("%+v", rec)
 	}
 }

@@ -3,7 +3,7 @@ package record
 import (
 	"encoding/json"
 
-	"github.com/example/commandrunner/internal/runner"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -69,9 +69,9 @@ func (v version1) last() *Attempt {
 	attempt := v.attempt()
 	switch {
 	case v.Failed:
-		attempt.Effect, attempt.Detached = runner.Failed, true
+		attempt.Effect, attempt.Detached = job.Failed, true
 	case v.ExitCode != "" && !v.tokenIsPending():
-		attempt.Effect, attempt.Accepted = runner.Applied, true
+		attempt.Effect, attempt.Accepted = job.Applied, true
 	default:
 		return nil
 	}

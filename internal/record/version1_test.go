@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/example/commandrunner/internal/runner"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/spec"
 )
 
@@ -16,7 +16,7 @@ func TestAVersion1RecordOpensWhole(t *testing.T) {
 	want, attempt := full, *full.Open
 	attempt.Since = time.Time{}
 	want.Open, want.Inputs = &attempt, nil
-	want.Last = &Attempt{Token: "token", Action: spec.Update, Script: spec.Command, Detached: true, Effect: runner.Failed}
+	want.Last = &Attempt{Token: "token", Action: spec.Update, Script: spec.Command, Detached: true, Effect: job.Failed}
 	want.Settings.InstanceType = "" // it was the default
 	if diff := cmp.Diff(&want, sample(t, "v1.txt"), cmp.AllowUnexported(Record{})); diff != "" {
 		t.Error(diff)

@@ -77,13 +77,13 @@ func (e *embedded) plainParameter(name string) (string, bool) {
 	return "", false
 }
 
-func (e *embedded) invoke(resource string, request engine.Request) (engine.Response, error) {
+func (e *embedded) invoke(resource string, host Host, request engine.Request) (engine.Response, error) {
 	request.AccountID = cmp.Or(e.accounts[resource], request.AccountID)
 	limit := engine.InvocationLimit(request.Action)
 	ctx, session := e.Cloud.Begin(request.Action, resource, limit)
 	defer session.End()
 	session.Account = request.AccountID
-	host := Host{AWS: session.Config(), Clock: e.Clock, Bucket: bucket.Options{Agents: standInAgents}, Random: e.random, Logf: e.options.Logf}
+	host.AWS, host.Clock, host.Bucket, host.Random = session.Config(), e.Clock, bucket.Options{Agents: standInAgents}, e.random
 	response, err := e.options.Provider.invoke(ctx, host, request)
 	e.calls += session.Calls
 	switch {

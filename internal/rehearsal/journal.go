@@ -30,6 +30,7 @@ type journal struct {
 type entry struct {
 	status, reason string
 	failure        string // of a NoWait run
+	exitCode       *int   // of a command that failed
 	progress       string // the last message shown
 	runs           int
 	log            []byte
@@ -58,8 +59,8 @@ func (j *journal) noteAt(at template.Position, format string, args ...any) {
 	j.note("%v: %s", at, fmt.Sprintf(format, args...))
 }
 
-func (j *journal) runFailed(resource, cause string) {
-	j.entry(resource).failure = cause
+func (j *journal) runFailed(resource, cause string, exitCode *int) {
+	j.entry(resource).failure, j.entry(resource).exitCode = cause, exitCode
 	j.failures = append(j.failures, Failure{resource, RunFailedStatus, cause})
 	j.emit(Event{Kind: RunFailed, Resource: resource, Text: cause})
 }
@@ -166,10 +167,7 @@ func (j *journal) begin(action string, p plan) {
 
 func (e *entry) summary(r *engine.Resource) Resource {
 	log := strings.ToValidUTF8(string(e.log[max(0, len(e.log)-maxLog):]), "?")
-	summary := Resource{Status: e.status, Reason: e.reason, Failure: e.failure, Runs: e.runs, Log: log, Attributes: map[string]any{}}
-	if summary.ExitCode = exitCodeIn(e.failure); strings.HasSuffix(e.status, "_FAILED") {
-		summary.ExitCode = exitCodeIn(e.reason)
-	}
+	summary := Resource{Status: e.status, Reason: e.reason, Failure: e.failure, ExitCode: e.exitCode, Runs: e.runs, Log: log, Attributes: map[string]any{}}
 	switch {
 	case r == nil:
 	case isCommand(r):

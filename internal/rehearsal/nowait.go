@@ -3,14 +3,13 @@ package rehearsal
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
+	"github.com/example/commandrunner/internal/runner"
 )
 
 const noWaitPoll = 5 * time.Second
@@ -27,11 +26,15 @@ func (r *Rehearsal) invokeAndFollow(request engine.Request) (engine.Response, er
 	resource := r.pathOf(request)
 	r.launched += len(r.account.launches(r.launched))
 	before := r.launched
-	response, err := r.account.invoke(resource, request)
-	id, _ := request.Callback(response).Properties["Id"].(string)
-	if request.Action == "UPDATE" || request.Action == "DELETE" {
-		r.hearVerdict(id, response)
+	var heard []func() // a real account calls back on another goroutine
+	host := Host{Logf: r.options.Logf, OnFailedRun: func(run runner.Run, outcome runner.Outcome) {
+		heard = append(heard, func() { r.hearFailure(resource, run, outcome) })
+	}}
+	response, err := r.account.invoke(resource, host, request)
+	for _, hear := range heard {
+		hear()
 	}
+	id, _ := request.Callback(response).Properties["Id"].(string)
 	if request.Action == "DELETE" || request.Properties["WaitMode"] != "NoWait" {
 		return response, err
 	}
@@ -49,24 +52,27 @@ func (r *Rehearsal) finishUnwaited() {
 		r.unjudged[run.id] = run
 		if failure := r.await(run); failure != "" {
 			delete(r.unjudged, run.id)
-			r.runFailed(run.Resource(), describeFailure(failure))
+			reported, isReported := job.ParseFailure(failure)
+			if isReported {
+				failure = describeFailure(reported)
+			} else if strings.Contains(failure, "timed out") { // CloudFormation's words for a wait condition
+				failure = "The instance did not report to S3 in time. Check the subnet's route to S3. " + failure
+			}
+			r.runFailed(run.Resource(), failure, reported.CommandsExit())
 		}
 	}
 	r.unwaited = nil
 }
 
-var refusal = regexp.MustCompile(`The NoWait run before this had not succeeded: (.*)`)
-
-// hearVerdict fails the step of a NoWait run that succeeded on its instance, if the provider has now refused its
-// output. The provider first reads that output in the resource's next update or delete.
-func (r *Rehearsal) hearVerdict(id string, response engine.Response) {
-	run, waiting := r.unjudged[id]
-	cause := refusal.FindStringSubmatch(response.Message)
-	if waiting && cause != nil {
-		r.earlierRunFailed(run.step, run.Resource(), cause[1])
+// hearFailure also fails the step of a NoWait run that succeeded on its instance, if the provider has now
+// refused its output. The provider first reads that output in the resource's next update or delete.
+func (r *Rehearsal) hearFailure(resource string, run runner.Run, outcome runner.Outcome) {
+	if unwaited, isUnjudged := r.unjudged[run.Origin.ID]; isUnjudged && run.Earlier && run.Detached {
+		delete(r.unjudged, run.Origin.ID)
+		r.earlierRunFailed(unwaited.step, resource, outcome.Failure.Brief())
 	}
-	if cause != nil || response.Status == engine.Success {
-		delete(r.unjudged, id)
+	if !run.Earlier && outcome.Report != nil && r.isOwnOperation(resource) {
+		r.entry(resource).exitCode = outcome.Report.CommandsExit()
 	}
 }
 
@@ -84,47 +90,21 @@ func (r *Rehearsal) await(launch cloud.Launch) (failure string) {
 }
 
 // describeFailure stands in for the handler's message, which a run that nobody waits for never gets.
-func describeFailure(reason string) string {
-	f, reported := job.ParseFailure(reason)
-	what := fmt.Sprintf("The command failed: %s.", f.Kind)
+func describeFailure(f job.Failure) string {
 	switch {
-	case !reported && strings.Contains(reason, "timed out"):
-		return "The instance did not report to S3 in time. Check the subnet's route to S3. " + reason
-	case !reported:
-		return reason
-	case f.Kind == job.Exited:
+	case f.Effect() == job.Applied:
+		return "The command succeeded, but the run failed after it: " + f.Summary() + "."
+	case f.Effect() == job.NotStarted:
+		return "The command did not start: " + f.Summary() + "."
+	case f.Effect() == job.Unknown:
+		return "The command failed: " + f.Summary() + "."
+	}
+	what := "The command timed out."
+	if f.Kind == job.Exited {
 		what = fmt.Sprintf("The command exited with code %d.", f.ExitCode)
-	case f.Applied():
-		return "The command succeeded, but the run failed after it: " + agentsWords(f)
-	case !f.Started():
-		return "The command did not start: " + agentsWords(f)
 	}
 	if f.Tail == "" {
 		return what
 	}
 	return what + " It ended with: " + f.Tail
-}
-
-// agentsWords describes a failure that is not the command's own.
-func agentsWords(f job.Failure) string {
-	words := string(f.Kind)
-	if f.Secret != "" {
-		words += " (" + f.Secret + ")"
-	}
-	if f.Tail == "" {
-		return words + "."
-	}
-	return words + ": " + f.Tail
-}
-
-var exited = regexp.MustCompile(`^[^.:]* exited with code (\d+)`)
-
-// exitCodeIn reads a failure's message, which is all that CloudFormation is told of it.
-func exitCodeIn(message string) *int {
-	match := exited.FindStringSubmatch(message)
-	if match == nil {
-		return nil
-	}
-	code, _ := strconv.Atoi(match[1])
-	return &code
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/clock"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
+	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/template"
 )
 
@@ -58,6 +59,8 @@ type Host struct {
 	Bucket bucket.Options
 	Random rand.Source                      // nil means the global one
 	Logf   func(format string, args ...any) // nil means silent
+	// OnFailedRun hears of each run that the handler finds to have failed.
+	OnFailedRun func(runner.Run, runner.Outcome)
 }
 
 // Invoke makes one invocation of a handler. The request's type, account, region and type configuration

@@ -76,16 +76,17 @@ func identify(ctx context.Context, config aws.Config) (caller arn.ARN, userID st
 }
 
 // invoke runs a handler on the real clock. Like CloudFormation, it lets an invocation finish even if the step is stopped.
-func (a *realAccount) invoke(resource string, request engine.Request) (engine.Response, error) {
+func (a *realAccount) invoke(resource string, host Host, request engine.Request) (engine.Response, error) {
 	var seen answers
 	var response engine.Response
 	var err error
 	config := a.options.AWS.Copy()
 	config.APIOptions = append(slices.Clone(config.APIOptions), seen.attach)
+	host.AWS, host.Clock, host.Bucket = config, clock.Real{}, a.bucket
 	if closed := a.Clock.Await(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), engine.InvocationLimit(request.Action))
 		defer cancel()
-		response, err = a.options.Provider.invoke(ctx, Host{AWS: config, Clock: clock.Real{}, Bucket: a.bucket, Logf: a.options.Logf}, request)
+		response, err = a.options.Provider.invoke(ctx, host, request)
 	}); closed != nil {
 		return engine.Response{}, closed
 	}

@@ -44,7 +44,7 @@ func (a *realAccount) learnAnswer(resource string, out *ssm.GetCommandInvocation
 	_, token := job.ParseOrderComment(aws.ToString(out.Comment))
 	answer, _ := job.ParseAnswer(aws.ToString(out.StandardOutputContent), token)
 	failed, _ := job.ParseFailure(answer.Text)
-	if answer.Kind == job.Succeeded || answer.Kind == job.Lost || answer.Kind == job.Failed && failed.Started() {
+	if answer.Kind == job.HasResult || answer.Kind == job.Lost || answer.Kind == job.HasFailure && failed.Effect() != job.NotStarted {
 		a.countRun(resource, token)
 	}
 }

@@ -53,8 +53,8 @@ type Rehearsal struct {
 type account interface {
 	// ready checks that commands can run there.
 	ready(ctx context.Context, hasCommands bool) error
-	// invoke makes one invocation of a handler, for the resource of that name in the report.
-	invoke(resource string, request engine.Request) (engine.Response, error)
+	// invoke makes one invocation of a handler, for the resource of that name in the report. It completes the host.
+	invoke(resource string, host Host, request engine.Request) (engine.Response, error)
 	// launches lists the runs that handlers have set going, from the one of that index on.
 	launches(from int) []cloud.Launch
 	// leftovers describes what the handlers made that still exists.

@@ -17,7 +17,7 @@ const CheckFirst = "Check what the command did before you deploy again."
 // Explainer turns what the agent reported into an outcome, in the same words for every runner.
 type Explainer struct {
 	Run Run
-	// Place is that of the Hints.
+	// Place is that of the Status.
 	Place string
 	// Role names whose permissions the command has, as in "Role migrations". It is empty if it has none.
 	Role string
@@ -38,13 +38,13 @@ func Failure(format string, args ...any) *failure.Error {
 func (e Explainer) Result(result job.Result, err error) *Outcome {
 	switch script := e.Run.Script.Kind; {
 	case errors.Is(err, job.ErrNotText):
-		return &Outcome{Effect: Applied, Failure: Failure("%s wrote something other than UTF-8 text to %s %s:", script, job.OutputFile, e.Place).
+		return &Outcome{Effect: job.Applied, Failure: Failure("%s wrote something other than UTF-8 text to %s %s:", script, job.OutputFile, e.Place).
 			Showing(err.Error() + ".").WithAdvice("Encode it, for example with base64 -w0.")}
 	case err != nil:
-		return &Outcome{Effect: Unknown, Failure: Failure("%s ran %s, but its result arrived damaged:", script, e.Place).
+		return &Outcome{Effect: job.Unknown, Failure: Failure("%s ran %s, but its result arrived damaged:", script, e.Place).
 			Showing(err.Error() + ".").WithAdvice(CheckFirst)}
 	}
-	return &Outcome{Effect: Applied, Result: result, Warning: e.warning(result.Notes)}
+	return &Outcome{Effect: job.Applied, Result: result, Warning: e.warning(result.Notes)}
 }
 
 // Reported explains a failure that the agent itself reported.
@@ -57,19 +57,7 @@ func (e Explainer) Reported(f job.Failure) *Outcome {
 	if f.LogProblem != "" {
 		err = err.WithAdvice("Also, %s", e.lostLog(f.Notes))
 	}
-	return &Outcome{Effect: effectOf(f), Failure: err}
-}
-
-func effectOf(f job.Failure) Effect {
-	switch {
-	case f.Applied():
-		return Applied
-	case f.Unknown():
-		return Unknown
-	case f.Started():
-		return Failed
-	}
-	return NotStarted
+	return &Outcome{Effect: f.Effect(), Failure: err, Report: &f}
 }
 
 func (e Explainer) describe(f job.Failure) *failure.Error {
@@ -79,7 +67,7 @@ func (e Explainer) describe(f job.Failure) *failure.Error {
 	}
 	switch f.Kind {
 	case job.AgentUnavailable, job.JobUnavailable:
-		if f.Unknown() {
+		if f.Effect() == job.Unknown {
 			return e.Handover(f, string(script)+" may have run already").WithAdvice(CheckFirst)
 		}
 		return e.Handover(f, string(script)+" did not start")
@@ -119,7 +107,7 @@ func (e Explainer) describe(f job.Failure) *failure.Error {
 			WithAdvice("%s A command must not reboot its instance.", CheckFirst))
 	}
 	err := Failure("The agent could not do its work %s:", e.Place).Showing(f.Tail)
-	if f.Unknown() {
+	if f.Effect() == job.Unknown {
 		return e.WithLog(err.WithAdvice("%s had started, and its outcome is unknown. %s", script, CheckFirst))
 	}
 	return err.WithAdvice("%s", e.Needs)

@@ -41,12 +41,12 @@ func TestEachCauseGetsItsOwnAdvice(t *testing.T) {
 		{job.SecretNotStored, job.SecretNotText, "base64", nil},
 		{job.SecretNotStored, "An error occurred (AccessDeniedException)", "Role r is allowed secretsmanager:PutSecretValue", nil},
 	} {
-		run, reported, effect := jobWithBoth(), job.Failure{Kind: c.kind, Cause: job.Cause(c.cause), Tail: c.cause}, runner.NotStarted
+		run, reported, effect := jobWithBoth(), job.Failure{Kind: c.kind, Cause: job.Cause(c.cause), Tail: c.cause}, job.NotStarted
 		if c.change != nil {
 			c.change(&run)
 		}
 		if c.kind != job.SourceUnavailable && c.kind != job.SourceUnusable {
-			reported.Attempts, reported.Secret, effect = 1, "KEY", runner.Applied
+			reported.Attempts, reported.Secret, effect = 1, "KEY", job.Applied
 		}
 		outcome := runner.Explainer{Run: run, Place: "in stack s", Role: "Role r"}.Reported(reported)
 		if message := outcome.Failure.Error(); outcome.Effect != effect || !strings.Contains(message, c.words) {

@@ -7,27 +7,14 @@ import (
 	"github.com/example/commandrunner/internal/job"
 )
 
-// Effect is what a run did to the world. Its values are stored.
-type Effect string
-
-// The effects.
-const (
-	// NotStarted is certain: the command did not start, and never will.
-	NotStarted Effect = "not-started"
-	// Failed is a command that started and did not succeed. It may have done part of its work.
-	Failed Effect = "failed"
-	// Applied is a command that succeeded, whatever became of its output.
-	Applied Effect = "applied"
-	// Unknown is a command that may have succeeded.
-	Unknown Effect = "unknown"
-)
-
 // Outcome is how a run ended. It has a Result, or else a Failure. A run that was
 // Applied has a Failure when its output was refused.
 type Outcome struct {
-	Effect  Effect
+	Effect  job.Effect
 	Result  job.Result
 	Failure *failure.Error
+	// Report is what the agent said of the Failure, if that came from there.
+	Report *job.Failure
 	// Warning says what went wrong beside a command that succeeded.
 	Warning string
 

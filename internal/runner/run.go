@@ -18,6 +18,8 @@ type Run struct {
 	Offered bool
 	// IsNew says that no invocation can have started it before this one.
 	IsNew bool
+	// Earlier says that another operation started it.
+	Earlier bool
 	// Detached says that nobody waits for the run.
 	Detached bool
 	// Lenient lets its script go on after a failing line.

@@ -30,40 +30,36 @@ type Runner interface {
 	// Start starts the run, whose job is in the bucket, once for each token. It returns ErrOccupied,
 	// and follows the other run, if one that is in the way must be released first.
 	Start(context.Context, Run) error
-	// Observe returns how the run ended, or nil while it goes on. It returns ErrNotYet for one that must be started again.
-	// Seeing the same end a second time uses up no further try.
+	// Find looks for a run, live or past, whose Start may have lost its answer. Given no token, it
+	// looks for whichever run has yet to be released. It follows the run that it finds.
+	Find(context.Context, Run) (token string, found bool, err error)
+	// Observe returns how a run ended, whichever operation started it, or nil while it goes on. It returns
+	// ErrNotYet for one that must be started again. Seeing the same end a second time uses up no further try.
 	Observe(context.Context, Run) (*Outcome, error)
-	// Release ends the run and removes what it holds, and reports whether nothing is left.
-	Release(context.Context) (gone bool, err error)
-
-	// Find looks for the job's run, live or past, after a Start whose answer may have been lost.
-	Find(context.Context, Run) (found bool, err error)
-	// Leftover finds an earlier operation's run that has yet to be released.
-	Leftover(context.Context) (token string, found bool, err error)
-	// Join is Observe for a run that an earlier operation started.
-	Join(context.Context, Run) (*Outcome, error)
-	// Stop is Join that ends the run if it is still going.
+	// Stop ends an earlier operation's run, and returns how that ended once it has.
 	Stop(context.Context, Run) (*Outcome, error)
-	// Forget removes the last traces of a resource that is being deleted. The job has the token of a
-	// run that may still be going, if there is one. What can't be removed is named in the Hints.
+	// Release removes what the run holds, and reports whether nothing is left.
+	Release(context.Context) (gone bool, err error)
+	// Forget removes the last traces of a resource that is being deleted. The run is one that may
+	// still be going, if it has a token. What can't be removed is named in the Status.
 	Forget(context.Context, Run) (done bool, err error)
-
-	// PollDelay is how long to wait before asking again, for an operation that has been throttled for so long.
-	PollDelay(throttled time.Duration) time.Duration
-	// Hints returns the words and commands for messages.
-	Hints() Hints
-	// Cursor returns, as JSON, what the next invocation's runner must know. It is a stored format.
-	Cursor() []byte
+	// Status says where the runner stands. It makes no call.
+	Status() Status
 }
 
-// ErrNotYet says that the run has not had its turn. Start it again, with the same token, after PollDelay.
+// ErrNotYet says that the run has not had its turn. Start it again, with the same token, after Status.Poll.
 var ErrNotYet = errors.New("the run has not had its turn")
 
 // ErrOccupied says that another run of the resource is in the way.
 var ErrOccupied = errors.New("another run is in the way")
 
-// Hints are a runner's words for messages, and commands for the user to paste.
-type Hints struct {
+// Status is when to ask a runner again, what it must remember, and its words for messages.
+type Status struct {
+	// Poll is how long to wait before asking again. While AWS throttles, the wait may grow to LatestPoll, if that is set.
+	Poll, LatestPoll time.Duration
+	// Cursor is what the next invocation's runner must know. Its JSON is a stored format.
+	Cursor any
+
 	// StackName is the attribute of that name.
 	StackName string
 	// Place completes "Running Command ...", as in "in stack commandrunner-k3x9".

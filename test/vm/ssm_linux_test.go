@@ -142,7 +142,7 @@ func (i invocation) answer() job.Answer {
 	e := i.exit()
 	answer, ok := job.ParseAnswer(e.Stdout, i.order.Token)
 	code := 1
-	if answer.Kind == job.Succeeded || answer.Kind == job.Forgotten {
+	if answer.Kind == job.HasResult || answer.Kind == job.Forgotten {
 		code = 0
 	}
 	if !ok || e.Code != code || e.Stderr != "" {
@@ -155,7 +155,7 @@ func (i invocation) output() string {
 	i.in.t.Helper()
 	answer := i.answer()
 	result, err := answer.Result()
-	if answer.Kind != job.Succeeded || err != nil {
+	if answer.Kind != job.HasResult || err != nil {
 		i.in.t.Fatalf("%v: %+v", err, answer)
 	}
 	return result.Output

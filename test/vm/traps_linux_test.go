@@ -12,7 +12,7 @@ import (
 func restartsOnce(t *testing.T, command string) {
 	t.Helper()
 	in := run(t, newJob(command))
-	if failure := in.failure(); !failure.Restarted() || !failure.Unknown() {
+	if failure := in.failure(); !failure.Restarted() || failure.Effect() != job.Unknown {
 		t.Errorf("got %+v", failure)
 	}
 	in.must(in.await("the next boot has ended", func() bool {

@@ -119,7 +119,7 @@ func (o *obeying) known() job.Answer {
 	switch isWhole := !strings.ContainsRune(last.Text, 0); {
 	case word == forgotten:
 		return job.Answer{Kind: job.Forgotten}
-	case isWhole && (last.Kind == job.Succeeded || last.Kind == job.Failed):
+	case isWhole && (last.Kind == job.HasResult || last.Kind == job.HasFailure):
 		return last
 	case word == unstarted:
 		return job.Answer{Kind: job.Unstarted}
@@ -137,7 +137,7 @@ func (o *obeying) run() (answer job.Answer, err error) {
 	o.claim.BecomeRunner()
 	j, failure := o.Fetch(o.Order)
 	switch {
-	case failure != nil && failure.Unknown():
+	case failure != nil && failure.Effect() == job.Unknown:
 		// An agent deletes the job when it starts the command, which may since have removed the claim.
 		return job.Answer{Kind: job.Lost, Text: failure.Reason()}, o.claim.Mark(Started)
 	case failure != nil:

@@ -47,7 +47,7 @@ func (m commandLaunch) Outcome() (over bool, failure string) {
 // calledOff says that a handler has since sent an order to end the run.
 func FailureOfOrder(status, stdout, token string, calledOff bool) string {
 	switch answer, _ := job.ParseAnswer(stdout, token); {
-	case answer.Kind == job.Succeeded:
+	case answer.Kind == job.HasResult:
 		return failureOfResult(answer.Result())
 	case answer.Text != "":
 		return answer.Text

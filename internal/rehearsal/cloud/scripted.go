@@ -144,7 +144,7 @@ func (r *Run) play(ctx context.Context) *job.Report {
 		return nil
 	}
 	failure := r.failure()
-	r.Finished, r.Succeeded = true, failure == nil || failure.Applied()
+	r.Finished, r.Succeeded = true, failure == nil || failure.Effect() == job.Applied
 	if r.Outcome.Silent {
 		return nil
 	}

@@ -65,7 +65,7 @@ func (m *Command) Obey(ctx context.Context, order job.Order, fetch func(context.
 }
 
 func exitWith(order job.Order, answer job.Answer) Exit {
-	if answer.Kind == job.Succeeded || answer.Kind == job.Forgotten {
+	if answer.Kind == job.HasResult || answer.Kind == job.Forgotten {
 		return Exit{Stdout: answer.Line(order.Token)}
 	}
 	return Exit{Stdout: answer.Line(order.Token), Code: 1}

@@ -36,14 +36,14 @@ func (d diagnosis) explain(ctx context.Context, cause part) *runner.Outcome {
 	machine := d.inspect(ctx, d.Watch.Instance)
 	switch {
 	case !strings.Contains(cause.reason, "timed out"):
-		return &runner.Outcome{Effect: runner.Unknown, Failure: runner.Failure("The wait condition %s in stack %s refused the instance's signal:", cause.logicalID, d.name).
+		return &runner.Outcome{Effect: job.Unknown, Failure: runner.Failure("The wait condition %s in stack %s refused the instance's signal:", cause.logicalID, d.name).
 			Showing(cause.reason).WithAdvice(runner.CheckFirst)}
 	case machine.dead && !machine.endedItself:
 		return d.died(ctx, machine)
 	case cause.logicalID == StartedPart:
 		return d.neverStarted(ctx, machine)
 	}
-	return &runner.Outcome{Effect: runner.Unknown, Inspect: d.loginHint(ctx, "for a few minutes at most"), Failure: d.words.WithLog(
+	return &runner.Outcome{Effect: job.Unknown, Inspect: d.loginHint(ctx, "for a few minutes at most"), Failure: d.words.WithLog(
 		runner.Failure("%s started in stack %s, but the instance %s sent no result within its Timeout and the grace after it.", d.plan.Script.Kind, d.name, machine.id).
 			Showing(showConsole(d.readConsole(ctx))).WithAdvice("The command may have cut the instance off from S3, or used up its memory."))}
 }
@@ -75,9 +75,9 @@ func (d diagnosis) neverStarted(ctx context.Context, machine machine) *runner.Ou
 		if f.Cause == job.Denied {
 			err = err.WithAdvice("The instance could not signal either, so allow s3:PutObject on the bucket cloudformation-waitcondition-%s too.", d.api.Region)
 		}
-		return &runner.Outcome{Effect: runner.NotStarted, Failure: err}
+		return &runner.Outcome{Effect: job.NotStarted, Failure: err}
 	}
-	return &runner.Outcome{Effect: runner.NotStarted, Failure: runner.Failure("The instance %s in stack %s never reported to S3, so %s did not start. %s",
+	return &runner.Outcome{Effect: job.NotStarted, Failure: runner.Failure("The instance %s in stack %s never reported to S3, so %s did not start. %s",
 		machine.id, d.name, d.plan.Script.Kind, d.routes(ctx, machine)).Showing(showConsole(console)).
 		WithAdvice("The subnet needs a route to S3: NAT, a public address, or an S3 gateway endpoint whose policy allows the buckets %s and cloudformation-waitcondition-%s.",
 			d.bucket.Name, d.api.Region)}
@@ -89,22 +89,22 @@ func (d diagnosis) died(ctx context.Context, machine machine) *runner.Outcome {
 	}
 	err := runner.Failure("The instance %s in stack %s was %s before %s reported a result (%s).", machine.id, d.name, machine.state, d.plan.Script.Kind, machine.reason).
 		Showing(showConsole(d.readConsole(ctx))).WithAdvice("The command may have done all, part or none of its work. It must not shut down or reboot the instance; if it didn't, CloudTrail shows who did.")
-	return &runner.Outcome{Effect: runner.Unknown, Failure: d.words.WithLog(err)}
+	return &runner.Outcome{Effect: job.Unknown, Failure: d.words.WithLog(err)}
 }
 
 func (d diagnosis) deleted() *runner.Outcome {
-	return &runner.Outcome{Effect: runner.Unknown, Removed: true, Failure: runner.Failure(
+	return &runner.Outcome{Effect: job.Unknown, Removed: true, Failure: runner.Failure(
 		"Someone deleted the stack %s before its result was read, so %s may or may not have run. It was not started again.", d.name, d.plan.Script.Kind).
 		WithAdvice("Check what it did before you deploy again. The stack's events: %s", d.eventsHint())}
 }
 
 // failedAsAWhole is a stack that failed before it got to its instance, as one does that a hook or a validation refuses.
 func (d diagnosis) failedAsAWhole(found seen) *runner.Outcome {
-	return &runner.Outcome{Effect: runner.NotStarted, Failure: runner.Failure("The stack %s is %s and never had an instance, so %s did not start.", d.name, found.status, d.plan.Script.Kind).
+	return &runner.Outcome{Effect: job.NotStarted, Failure: runner.Failure("The stack %s is %s and never had an instance, so %s did not start.", d.name, found.status, d.plan.Script.Kind).
 		Showing(found.reason).WithAdvice("Its events: %s", d.eventsHint())}
 }
 
 func (d diagnosis) meddled(found seen) *runner.Outcome {
-	return &runner.Outcome{Effect: runner.Unknown, Failure: runner.Failure("The stack %s is %s, and has no result of %s.", d.name, found.status, d.plan.Script.Kind).
+	return &runner.Outcome{Effect: job.Unknown, Failure: runner.Failure("The stack %s is %s, and has no result of %s.", d.name, found.status, d.plan.Script.Kind).
 		Showing(found.reason).WithAdvice("%s The stack's events: %s", runner.CheckFirst, d.eventsHint())}
 }

@@ -39,8 +39,8 @@ func (r *Runner) follow(found seen) {
 	}
 }
 
-// Leftover implements runner.Runner.
-func (r *Runner) Leftover(ctx context.Context) (token string, exists bool, err error) {
+// leftover follows whichever stack has the name.
+func (r *Runner) leftover(ctx context.Context) (token string, exists bool, err error) {
 	found, err := r.look(ctx, r.name)
 	if err != nil || !found.exists() {
 		r.Watch, r.Teardown = watch{}, teardown{}
@@ -51,7 +51,10 @@ func (r *Runner) Leftover(ctx context.Context) (token string, exists bool, err e
 }
 
 // Find implements runner.Runner.
-func (r *Runner) Find(ctx context.Context, run runner.Run) (bool, error) {
+func (r *Runner) Find(ctx context.Context, run runner.Run) (string, bool, error) {
+	if run.Token == "" {
+		return r.leftover(ctx)
+	}
 	r.Watch, r.Teardown = watch{}, teardown{}
 	found, err := r.look(ctx, r.name)
 	if err == nil && found.token != run.Token {
@@ -59,16 +62,16 @@ func (r *Runner) Find(ctx context.Context, run runner.Run) (bool, error) {
 	}
 	switch {
 	case err != nil:
-		return false, err
+		return "", false, err
 	case found.id == "" && r.Unseen:
-		return false, r.unseen()
+		return "", false, r.unseen()
 	}
 	r.followNew(found.id, run.Token)
-	return found.id != "", nil
+	return run.Token, found.id != "", nil
 }
 
-// Join implements runner.Runner.
-func (r *Runner) Join(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
+// join observes an earlier operation's run, whose stack may be gone.
+func (r *Runner) join(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
 	live, err := r.followLive(ctx, run.Token)
 	switch {
 	case err != nil:
@@ -79,10 +82,10 @@ func (r *Runner) Join(ctx context.Context, run runner.Run) (*runner.Outcome, err
 	return r.outcomeOfDeleted(ctx, run)
 }
 
-// observeEarlier is Observe for an earlier operation's run, whose failed launch takes none of this operation's tries.
+// observeEarlier is observe for an earlier operation's run, whose failed launch takes none of this operation's tries.
 func (r *Runner) observeEarlier(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
 	relaunches := r.Relaunches
-	outcome, err := r.Observe(ctx, run)
+	outcome, err := r.observe(ctx, run)
 	r.Relaunches = relaunches
 	return outcome, err
 }
@@ -92,7 +95,7 @@ func (r *Runner) followLive(ctx context.Context, token string) (bool, error) {
 	if r.Watch.Token == token && r.Watch.StackID != "" {
 		return true, nil
 	}
-	leftover, exists, err := r.Leftover(ctx)
+	leftover, exists, err := r.leftover(ctx)
 	return exists && leftover == token, err
 }
 
@@ -103,7 +106,7 @@ func (r *Runner) Stop(ctx context.Context, run runner.Run) (*runner.Outcome, err
 		return nil, err
 	}
 	if live && r.Teardown.Asked == 0 {
-		if outcome, err := r.observeEarlier(ctx, run); err != nil || outcome != nil && outcome.Effect != runner.Unknown {
+		if outcome, err := r.observeEarlier(ctx, run); err != nil || outcome != nil && outcome.Effect != job.Unknown {
 			return outcome, err
 		}
 	}
@@ -122,12 +125,12 @@ func (r *Runner) outcomeOfDeleted(ctx context.Context, run runner.Run) (*runner.
 	if err != nil {
 		return nil, err
 	}
-	outcome := &runner.Outcome{Effect: runner.Unknown, Failure: runner.Failure("The stack %s was deleted before %s had reported.", r.name, run.Script.Kind)}
+	outcome := &runner.Outcome{Effect: job.Unknown, Failure: runner.Failure("The stack %s was deleted before %s had reported.", r.name, run.Script.Kind)}
 	stackID := cmp.Or(deleted, r.Cleared)
 	if stackID == "" {
 		recent := run.Since.IsZero() || r.api.Clock.Now().Sub(run.Since) < surelyListedFor
 		if listedAll && recent && !run.Detached {
-			outcome.Effect = runner.NotStarted
+			outcome.Effect = job.NotStarted
 		}
 		return outcome, nil
 	}
@@ -141,13 +144,13 @@ func (r *Runner) outcomeOfDeleted(ctx context.Context, run runner.Run) (*runner.
 	}
 	switch {
 	case err == nil && all.instance() == "":
-		outcome.Effect = runner.NotStarted
+		outcome.Effect = job.NotStarted
 	case err != nil && !failure.IsMissingStack(err) && !failure.IsDenied(err):
 		return nil, err
 	case run.Offered && !found.exists(): // the agent starts nothing until it has deleted its job
 		isThere, err := r.bucket.HasJob(ctx, run.Origin.ID, run.Token)
 		if isThere {
-			outcome.Effect = runner.NotStarted
+			outcome.Effect = job.NotStarted
 		}
 		return outcome, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
@@ -33,6 +34,13 @@ type watch struct {
 
 // Observe implements runner.Runner.
 func (r *Runner) Observe(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
+	if run.Earlier {
+		return r.join(ctx, run)
+	}
+	return r.observe(ctx, run)
+}
+
+func (r *Runner) observe(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
 	found, err := r.look(ctx, r.Watch.StackID)
 	if err != nil {
 		return nil, err
@@ -46,7 +54,7 @@ func (r *Runner) Observe(ctx context.Context, run runner.Run) (*runner.Outcome, 
 	case reported, failed:
 		return d.withoutResult(ctx, found)
 	case blocked:
-		return &runner.Outcome{Effect: runner.Unknown, Failure: r.blocked(ctx, found), Removed: true}, nil
+		return &runner.Outcome{Effect: job.Unknown, Failure: r.blocked(ctx, found), Removed: true}, nil
 	case gone, deleting:
 		if found.id == "" && elapsed < unseenFor {
 			return nil, nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/failure"
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/runner"
 )
 
@@ -35,10 +36,10 @@ func (p part) says(words ...string) bool {
 // notLaunched explains a failure of the instance, or of something that it needs, and decides whether to launch again.
 func (d diagnosis) notLaunched(ctx context.Context, cause part) *runner.Outcome {
 	machine := d.inspect(ctx, d.Watch.Instance)
-	outcome := &runner.Outcome{Effect: runner.NotStarted}
+	outcome := &runner.Outcome{Effect: job.NotStarted}
 	// An instance that CloudFormation has given up on still boots, runs the command and ends itself.
 	if machine.id != "" && (!machine.dead || machine.endedItself) {
-		outcome.Effect = runner.Unknown
+		outcome.Effect = job.Unknown
 	}
 	instanceType := d.plan.instanceType()
 	switch {
@@ -110,7 +111,7 @@ func (d diagnosis) onFreePlan(refused string) *runner.Outcome {
 	}
 	next := d.typesToTry(d.plan.Run)[0]
 	return &runner.Outcome{
-		Effect: runner.NotStarted, Retry: next != refused,
+		Effect: job.NotStarted, Retry: next != refused,
 		Failure: runner.Failure("This account is on AWS's Free plan, which refuses InstanceType %s as not eligible for Free Tier, so stack %s launched nothing.", refused, d.name).
 			WithAdvice("Set InstanceType to t3.micro, t3.small, c7i-flex.large or m7i-flex.large, or upgrade the plan. The eligible types of this region: %s",
 				d.command("ec2", "describe-instance-types", "--filters", "Name=free-tier-eligible,Values=true", "--query", "InstanceTypes[].InstanceType")),
@@ -122,7 +123,7 @@ var vCPULimit = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // atQuota waits for other instances to end, unless the launch could not fit even alone.
 func (d diagnosis) atQuota(cause part) *runner.Outcome {
 	err := failure.New(failure.ServiceLimitExceeded, "The stack %s could not create its %s, because the account is at a quota.", d.name, cause.logicalID).Showing(cause.reason)
-	outcome := &runner.Outcome{Effect: runner.NotStarted, Failure: err}
+	outcome := &runner.Outcome{Effect: job.NotStarted, Failure: err}
 	if cause.says("per interface", "per instance") {
 		outcome.Failure = err.WithAdvice("Name fewer groups in SecurityGroupId, or ask for a higher quota.")
 		return outcome

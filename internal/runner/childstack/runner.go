@@ -61,38 +61,34 @@ func Open(api *awsapi.API, handover *bucket.Bucket, id string, saved []byte) (*R
 	return r, json.Unmarshal(saved, &r.cursor)
 }
 
-// Cursor implements runner.Runner.
-func (r *Runner) Cursor() []byte {
-	saved, _ := json.Marshal(r.cursor) // strings, numbers and times always encode
-	return saved
-}
-
-// PollDelay implements runner.Runner.
-func (r *Runner) PollDelay(throttled time.Duration) time.Duration {
+func (r *Runner) pollDelay() time.Duration {
 	since := r.Watch.Since
 	if r.Teardown.Asked > 0 {
 		since = r.Teardown.AskedAt
 	}
 	switch {
 	case r.launched:
-		return min(firstPoll+6*throttled, crowdedFirstPoll)
+		return firstPoll
 	case since.IsZero():
 		return minPoll
 	}
 	return runner.Backoff(r.api.Clock.Now().Sub(since), minPoll)
 }
 
-// Hints implements runner.Runner.
-func (r *Runner) Hints() runner.Hints {
-	hints := runner.Hints{
-		StackName: r.name, Place: r.place(),
+// Status implements runner.Runner.
+func (r *Runner) Status() runner.Status {
+	status := runner.Status{
+		Poll: r.pollDelay(), Cursor: r.cursor, StackName: r.name, Place: r.place(),
 		Wait: "The stack's status will be its outcome. To wait for it: " + r.command("cloudformation", "wait", "stack-create-complete", "--stack-name", r.name),
 	}
-	if r.held() != "" {
-		hints.Held, hints.Release = "stack "+r.name, r.deleteHint(r.held())
-		hints.WaitReleased = r.command("cloudformation", "wait", "stack-delete-complete", "--stack-name", r.name)
+	if r.launched {
+		status.LatestPoll = crowdedFirstPoll
 	}
-	return hints
+	if r.held() != "" {
+		status.Held, status.Release = "stack "+r.name, r.deleteHint(r.held())
+		status.WaitReleased = r.command("cloudformation", "wait", "stack-delete-complete", "--stack-name", r.name)
+	}
+	return status
 }
 
 func (r *Runner) place() string { return "in stack " + r.name }

@@ -19,9 +19,9 @@ func (r *Runner) wordsFor(run runner.Run) runner.Explainer {
 func (r *Runner) explain(ctx context.Context, run runner.Run, answer job.Answer) (*runner.Outcome, error) {
 	words := r.wordsFor(run)
 	switch answer.Kind {
-	case job.Succeeded:
+	case job.HasResult:
 		return words.Result(answer.Result()), nil
-	case job.Failed:
+	case job.HasFailure:
 		if reported, ok := job.ParseFailure(answer.Text); ok {
 			return words.Reported(reported), nil
 		}
@@ -36,7 +36,7 @@ func (r *Runner) explain(ctx context.Context, run runner.Run, answer job.Answer)
 		if r.Sent.Kind != job.Run { // it was only asking, and has learnt nothing
 			return nil, r.broken(run, answer, "it could not be asked what became of "+string(run.Script.Kind))
 		}
-		return r.unlessJobIsGone(ctx, run, &runner.Outcome{Effect: runner.NotStarted, Failure: r.broken(run, answer, string(run.Script.Kind)+" did not start")})
+		return r.unlessJobIsGone(ctx, run, &runner.Outcome{Effect: job.NotStarted, Failure: r.broken(run, answer, string(run.Script.Kind)+" did not start")})
 	}
 	return r.unknown(run, "The instance's answer, "+string(answer.Kind)+", can't be read."), nil
 }
@@ -57,7 +57,7 @@ func (r *Runner) unlessJobIsGone(ctx context.Context, run runner.Run, notStarted
 
 func (r *Runner) notStarted(run runner.Run, answer job.Answer) *runner.Outcome {
 	outcome := &runner.Outcome{
-		Effect: runner.NotStarted, Failure: r.unstarted(run),
+		Effect: job.NotStarted, Failure: r.unstarted(run),
 		Retry: !r.Cancelled && r.since(deadline(run)) < 0 && r.Runs <= maxUndelivered,
 	}
 	if reported, ok := job.ParseFailure(answer.Text); ok {
@@ -90,7 +90,7 @@ func (r *Runner) unstarted(run runner.Run) *failure.Error {
 func (r *Runner) unknown(run runner.Run, why string) *runner.Outcome {
 	err := runner.Failure("%s gave no result %s, so it may have done all, part or none of its work. %s", run.Script.Kind, r.place(), why).
 		WithAdvice("%s A command must not stop or reboot its instance.", runner.CheckFirst)
-	return &runner.Outcome{Effect: runner.Unknown, Failure: r.wordsFor(run).WithLog(err)}
+	return &runner.Outcome{Effect: job.Unknown, Failure: r.wordsFor(run).WithLog(err)}
 }
 
 func (r *Runner) historyHint() string {

@@ -19,8 +19,16 @@ import (
 // historyLag is how long a command is searched for before it counts as never sent. AWS states no lag.
 const historyLag = 30 * time.Second
 
-// Find implements runner.Runner. It is called when nothing could be sent, so the instance can't be asked, and the history must do.
-func (r *Runner) Find(ctx context.Context, run runner.Run) (bool, error) {
+// Find implements runner.Runner. Runs take turns on the instance, so none waits to be released.
+func (r *Runner) Find(ctx context.Context, run runner.Run) (token string, found bool, err error) {
+	if run.Token != "" {
+		found, err = r.wasSent(ctx, run)
+	}
+	return run.Token, found, err
+}
+
+// wasSent is called when nothing could be sent, so the instance can't be asked, and the history must do.
+func (r *Runner) wasSent(ctx context.Context, run runner.Run) (bool, error) {
 	if r.SearchedSince.IsZero() {
 		r.SearchedSince = r.api.Clock.Now()
 	}
@@ -50,26 +58,22 @@ func (r *Runner) Find(ctx context.Context, run runner.Run) (bool, error) {
 	return false, nil
 }
 
-// Join implements runner.Runner.
-func (r *Runner) Join(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
-	return r.ask(ctx, job.Join, run)
-}
-
 // Stop implements runner.Runner.
 func (r *Runner) Stop(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
 	return r.ask(ctx, job.Stop, run)
 }
 
 // ask learns a run's outcome from the instance, which knows it long after Run Command's history has gone.
-func (r *Runner) ask(ctx context.Context, kind job.OrderKind, run runner.Run) (*runner.Outcome, error) {
-	if r.Sent.Token == run.Token {
-		return r.Observe(ctx, run)
+func (r *Runner) ask(ctx context.Context, kind job.OrderKind, run runner.Run) (outcome *runner.Outcome, err error) {
+	if run.Earlier && r.Sent.Token != run.Token {
+		err = r.sendIfUp(ctx, kind, run)
+	} else {
+		outcome, err = r.observe(ctx, run)
 	}
-	err := r.sendIfUp(ctx, kind, run)
 	if gone, ok := errors.AsType[runner.TargetGone](err); ok {
 		return r.unknown(run, gone.Cause.What), nil
 	}
-	return nil, err
+	return outcome, err
 }
 
 // sendIfUp is send for an order that no Prepare has come before.

@@ -3,7 +3,6 @@ package runcommand
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -31,11 +30,7 @@ const (
 
 // Observe implements runner.Runner.
 func (r *Runner) Observe(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
-	outcome, err := r.observe(ctx, run)
-	if gone, ok := errors.AsType[runner.TargetGone](err); ok {
-		return r.unknown(run, gone.Cause.What), nil
-	}
-	return outcome, err
+	return r.ask(ctx, job.Join, run)
 }
 
 func (r *Runner) observe(ctx context.Context, run runner.Run) (*runner.Outcome, error) {
@@ -82,7 +77,7 @@ func (r *Runner) askAfterSilence(ctx context.Context, run runner.Run, last invoc
 	}
 	switch {
 	case last.refused && r.Sent.Kind == job.Run && r.Silences == 0:
-		return &runner.Outcome{Effect: runner.NotStarted, Failure: runner.Failure("%s did not start %s. %s", run.Script.Kind, r.place(), why).
+		return &runner.Outcome{Effect: job.NotStarted, Failure: runner.Failure("%s did not start %s. %s", run.Script.Kind, r.place(), why).
 			WithAdvice("The command's history: %s", r.historyHint())}, nil
 	case r.Silences+1 >= maxSilences:
 		return r.unknown(run, why), nil

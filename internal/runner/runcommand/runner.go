@@ -81,14 +81,7 @@ func Open(api *awsapi.API, handover *bucket.Bucket, target runner.Target, saved 
 	return r, json.Unmarshal(saved, &r.cursor)
 }
 
-// Cursor implements runner.Runner.
-func (r *Runner) Cursor() []byte {
-	saved, _ := json.Marshal(r.cursor) // strings, numbers and times always encode
-	return saved
-}
-
-// PollDelay implements runner.Runner.
-func (r *Runner) PollDelay(time.Duration) time.Duration {
+func (r *Runner) pollDelay() time.Duration {
 	switch elapsed := r.since(r.Sent.At); {
 	case !r.AgainAt.IsZero():
 		return max(-r.since(r.AgainAt), 0)
@@ -101,12 +94,12 @@ func (r *Runner) PollDelay(time.Duration) time.Duration {
 	}
 }
 
-// Hints implements runner.Runner. The CLI's own waiter gives up after 100 s, so a loop comes before it.
-func (r *Runner) Hints() runner.Hints {
+// Status implements runner.Runner. The CLI's own waiter gives up after 100 s, so a loop comes before it.
+func (r *Runner) Status() runner.Status {
 	invocation := []string{"--command-id", r.Sent.CommandID, "--instance-id", r.instance}
 	status := r.command(append([]string{"ssm", "get-command-invocation", "--query", "Status"}, invocation...)...)
-	return runner.Hints{
-		Place: r.place(), Stays: r.Stays,
+	return runner.Status{
+		Poll: r.pollDelay(), Cursor: r.cursor, Place: r.place(), Stays: r.Stays,
 		Wait: "To wait for its outcome: while " + status + " | grep -qE 'Pending|InProgress|Delayed|Cancelling'; do sleep 5; done; " +
 			r.command(append([]string{"ssm", "wait", "command-executed"}, invocation...)...),
 	}

@@ -32,9 +32,6 @@ func (r *Runner) Start(ctx context.Context, run runner.Run) error {
 	return r.send(ctx, job.Run, run)
 }
 
-// Leftover implements runner.Runner. Runs take turns on the instance, so none is ever in the way.
-func (*Runner) Leftover(context.Context) (string, bool, error) { return "", false, nil }
-
 // Release implements runner.Runner. A run holds nothing once it has ended; its result stays until Forget.
 func (*Runner) Release(context.Context) (bool, error) { return true, nil }
 
