@@ -169,6 +169,7 @@ func (f *Failure) set(name, value string) {
 }
 
 // unquote reads the inside of bash's $'...', up to the closing quote or as far as it is whole.
+// A shell's reader would turn an escape that CloudFormation has cut into other text.
 func unquote(quoted string) string {
 	var text []byte
 	for quoted != "" && quoted[0] != '\'' {

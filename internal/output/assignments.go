@@ -1,10 +1,11 @@
 package output
 
 import (
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/example/commandrunner/internal/script"
 )
 
 const blanks = " \t"
@@ -98,9 +99,12 @@ func unquote(text string) (value, rest string, closed bool) {
 	}
 }
 
+// readQuoted is no shell's parser, which would refuse a dotenv file's "pa$(ss" or "a`b".
 func readQuoted(word *strings.Builder, text string) (rest string, closed bool) {
 	if text[0] == '$' {
-		return readEscaped(word, text[len("$'"):])
+		value, rest, closed := script.ReadEscaped(text[len("$'"):])
+		word.WriteString(value)
+		return rest, closed
 	}
 	quote := text[0]
 	for i := 1; i < len(text); i++ {
@@ -113,25 +117,4 @@ func readQuoted(word *strings.Builder, text string) (rest string, closed bool) {
 		word.WriteByte(text[i])
 	}
 	return "", false
-}
-
-// readEscaped reads the rest of bash's $'...', in which printf %q and export -p write a value that has control characters.
-func readEscaped(word *strings.Builder, text string) (rest string, closed bool) {
-	for text != "" && text[0] != '\'' {
-		char, isRune, tail, err := strconv.UnquoteChar(text, '\'')
-		switch {
-		case strings.HasPrefix(text, `\E`), strings.HasPrefix(text, `\e`):
-			char, tail = '\x1b', text[2:]
-		case strings.HasPrefix(text, `\"`):
-			char, tail = '"', text[2:]
-		case err != nil: // bash keeps the backslash of an escape that it doesn't know
-			char, tail = '\\', text[1:]
-		}
-		if text = tail; isRune {
-			word.WriteRune(char)
-		} else {
-			word.WriteByte(byte(char))
-		}
-	}
-	return strings.CutPrefix(text, "'")
 }

@@ -156,7 +156,7 @@ func doubleQuoted(value string) string {
 
 func (f *File) offsetOf(n *node) int {
 	if looksLikeJSON(f.text) {
-		return len(f.text) - n.start
+		return n.start
 	}
 	line, column := 1, 1
 	for offset, r := range f.text {

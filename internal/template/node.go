@@ -13,7 +13,7 @@ type node struct {
 	block bool // a YAML | scalar, whose lines are the file's
 	flow  bool // inside YAML's { } or [ ]
 	line  int
-	start int // in YAML its column, and in JSON its distance from the file's end
+	start int // in YAML its column, and in JSON its offset
 	text  string
 	items []*node
 	pairs []pair

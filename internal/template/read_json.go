@@ -1,196 +1,108 @@
 package template
 
 import (
-	"encoding/json"
+	"bytes"
+	"fmt"
+	"regexp"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/tailscale/hujson"
 )
 
-// jsonReader exists because encoding/json gives no lines and hides duplicate
-// keys, and a YAML parser is many times slower and misreads some JSON escapes.
-// After a syntax error it is at the end of its text, which ends every loop.
-type jsonReader struct {
-	rest   string
-	line   int
-	broken bool
-	found  *findings
-}
+// startOfJSON tells JSON from YAML, whose flow style also starts with a brace. Its group is the comments before that.
+var startOfJSON = regexp.MustCompile(`^((?:\s|(?:#|//).*\n|/\*(?s:.*?)\*/)*)\{\s*["/]`)
 
-// looksLikeJSON tells JSON from YAML, whose flow style also starts with a brace.
-func looksLikeJSON(text string) bool {
-	r := jsonReader{rest: text, found: &findings{}}
-	return r.take('{') && r.take('"')
+func looksLikeJSON(text string) bool { return startOfJSON.MatchString(text) }
+
+// mostBrackets is more than a real template of 1 MB has.
+const mostBrackets = 100_000
+
+const noComments = "CloudFormation refuses comments in JSON. Remove this one before you deploy."
+
+// A jsonReader makes nodes in the order of the file, and so can count its lines as it goes.
+type jsonReader struct {
+	text         string
+	offset, line int
+	found        *findings
 }
 
 func readJSON(text string, found *findings) *node {
-	r := jsonReader{rest: text, line: 1, found: found}
-	root := r.value(0)
-	if r.skipSpace(); r.rest != "" {
-		r.expected("the end of the file", "Look for one closing brace too many above.")
+	r := jsonReader{text: text, line: 1, found: found}
+	if strings.Count(text, "[")+strings.Count(text, "{") >= mostBrackets { // hujson's recursion has no limit
+		found.fail(1, tooDeep, maxDepth)
+		return nil
 	}
-	return root
+	heading := startOfJSON.FindStringSubmatch(text)[1]
+	r.comments(hujson.Extra(heading), 0)
+	root, err := hujson.Parse([]byte(strings.Repeat(" ", len(heading)) + text[len(heading):] + "\n"))
+	if err != nil {
+		explainJSON(err, strings.Count(heading, "\n"), 1+strings.Count(text, "\n"), found)
+		return nil
+	}
+	return r.convert(root, 0)
 }
 
-func (r *jsonReader) value(depth int) *node {
-	r.skipSpace()
-	n := &node{line: r.line, start: len(r.rest)}
-	switch {
-	case depth > maxDepth:
-		r.stop(tooDeep, maxDepth)
-	case r.take('{'):
-		n.kind = Map
-		r.members('}', func() { n.pairs = append(n.pairs, r.pair(depth)) })
-		if !r.broken {
-			refuseDuplicates(n.pairs, r.found)
+func (r *jsonReader) lineAt(offset int) int {
+	r.line += strings.Count(r.text[r.offset:offset], "\n")
+	r.offset = offset
+	return r.line
+}
+
+func (r *jsonReader) comments(extra hujson.Extra, offset int) {
+	if at := bytes.IndexAny(extra, "/#"); at >= 0 {
+		r.found.warn(r.lineAt(offset+at), noComments)
+	}
+}
+
+func (r *jsonReader) convert(v hujson.Value, depth int) *node {
+	r.comments(v.BeforeExtra, v.StartOffset-len(v.BeforeExtra))
+	n := &node{line: r.lineAt(v.StartOffset), start: v.StartOffset}
+	if depth > maxDepth {
+		r.found.fail(n.line, tooDeep, maxDepth)
+		return n
+	}
+	var last hujson.Value
+	var inside hujson.Extra
+	switch value := v.Value.(type) {
+	case *hujson.Object:
+		n.kind, inside = Map, value.AfterExtra
+		for _, member := range value.Members {
+			key := r.convert(member.Name, depth)
+			n.pairs, last = append(n.pairs, pair{key.text, key.line, r.convert(member.Value, depth+1)}), member.Value
 		}
-	case r.take('['):
-		n.kind = List
-		r.members(']', func() { n.items = append(n.items, r.value(depth+1)) })
-	case r.take('"'):
-		n.kind, n.text = String, r.quoted()
-	default:
-		if word := r.word(); word != "null" {
-			n.kind, n.text, n.bare = String, word, true
+		refuseDuplicates(n.pairs, r.found)
+	case *hujson.Array:
+		n.kind, inside = List, value.AfterExtra
+		for _, item := range value.Elements {
+			n.items, last = append(n.items, r.convert(item, depth+1)), item
+		}
+	case hujson.Literal:
+		if value.Kind() != 'n' {
+			n.kind, n.text, n.bare = String, value.String(), value.Kind() != '"'
 		}
 	}
+	if last.AfterExtra != nil { // which is how hujson shows a last comma
+		r.found.warn(r.lineAt(last.EndOffset+len(last.AfterExtra)), "CloudFormation refuses a comma before %c in JSON. Remove it before you deploy.", r.text[v.EndOffset-1])
+	}
+	r.comments(inside, v.EndOffset-1-len(inside))
+	r.comments(v.AfterExtra, v.EndOffset)
 	return n
 }
 
-func (r *jsonReader) members(closer byte, member func()) {
-	for comma := 0; !r.broken; {
-		if r.take(closer) {
-			if comma > 0 {
-				r.found.warn(comma, "CloudFormation refuses a comma before %c in JSON. Remove it before you deploy.", closer)
-			}
-			return
-		}
-		if member(); r.take(closer) {
-			return
-		}
-		if !r.take(',') {
-			r.expected("a comma or "+string(closer), `Look for a missing comma or bracket, or for a " inside a string that should be \".`)
-		}
-		comma = r.line
+func explainJSON(err error, linesBefore, lines int, found *findings) {
+	var line int
+	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d,", &line) // it has no other form
+	cause := strings.SplitN(err.Error(), ": ", 3)[2]
+	fix := `Look for a missing comma or bracket, or for a " inside a string that should be \".`
+	switch {
+	case strings.HasSuffix(cause, "EOF"):
+		fix = "Look for a bracket or a quote that is never closed."
+	case strings.HasPrefix(cause, `invalid literal: "`):
+		cause, fix = "a string holds a line break, a tab or an unknown escape", `Write those as \n and \t, and a backslash as \\.`
+	case strings.Contains(cause, "literal"), strings.Contains(cause, "at start of"):
+		fix = "Put keys and text in straight double quotes."
+	case strings.Contains(cause, "after top-level"):
+		fix = "Look for one closing brace too many above."
 	}
-}
-
-func (r *jsonReader) pair(depth int) pair {
-	if !r.take('"') {
-		r.expected("a key", "Put it in straight double quotes.")
-	}
-	p := pair{line: r.line, key: r.quoted()}
-	if !r.take(':') {
-		r.expected("a colon", "Put one between the key and its value.")
-	}
-	p.value = r.value(depth + 1)
-	return p
-}
-
-// quoted reads a string whose opening quote is taken.
-func (r *jsonReader) quoted() string {
-	escaped := false
-	for i := 0; i < len(r.rest) && r.rest[i] != '\n'; i++ {
-		switch r.rest[i] {
-		case '\\':
-			escaped = true
-			i++
-		case '"':
-			text := r.rest[:i]
-			r.rest = r.rest[i+1:]
-			if escaped {
-				return r.unescape(text)
-			}
-			return text
-		}
-	}
-	r.stop(`invalid JSON: a string is not closed on its line. Add the ", or write a line break as \n.`)
-	return ""
-}
-
-// unescape does the one-letter escapes itself, several times faster than
-// encoding/json, because a child template is mostly one long string.
-func (r *jsonReader) unescape(raw string) string {
-	var text strings.Builder
-	text.Grow(len(raw))
-	for {
-		before, after, escaped := strings.Cut(raw, `\`)
-		text.WriteString(before)
-		if !escaped {
-			return text.String()
-		}
-		letter := strings.IndexByte(`"\/bfnrt`, after[0])
-		if letter < 0 {
-			return text.String() + r.unmarshal(raw[len(before):])
-		}
-		text.WriteByte("\"\\/\b\f\n\r\t"[letter])
-		raw = after[1:]
-	}
-}
-
-func (r *jsonReader) unmarshal(raw string) (text string) {
-	if err := json.Unmarshal([]byte(`"`+strings.ReplaceAll(raw, "\t", `\t`)+`"`), &text); err != nil {
-		r.stop(`invalid JSON: %v. Write a backslash as \\.`, err)
-	}
-	return text
-}
-
-// word reads a number, true, false or null.
-func (r *jsonReader) word() string {
-	after := strings.TrimLeftFunc(r.rest, func(c rune) bool { return isAlphanumeric(c) || c == '-' || c == '+' || c == '.' })
-	word := r.rest[:len(r.rest)-len(after)]
-	if !json.Valid([]byte(word)) {
-		r.expected("a value", "Put text in straight double quotes.")
-		return ""
-	}
-	r.rest = after
-	return word
-}
-
-func (r *jsonReader) take(c byte) bool {
-	if r.skipSpace(); r.rest == "" || r.rest[0] != c {
-		return false
-	}
-	r.rest = r.rest[1:]
-	return true
-}
-
-func (r *jsonReader) skipSpace() {
-	for r.rest != "" {
-		switch c := r.rest[0]; {
-		case c == '\n':
-			r.line++
-			r.rest = r.rest[1:]
-		case c == ' ' || c == '\t':
-			r.rest = r.rest[1:]
-		case c == '#' || strings.HasPrefix(r.rest, "//"):
-			r.skipComment("\n")
-		case strings.HasPrefix(r.rest, "/*"):
-			r.skipComment("*/")
-		default:
-			return
-		}
-	}
-}
-
-func (r *jsonReader) skipComment(end string) {
-	r.found.warn(r.line, "CloudFormation refuses comments in JSON. Remove this one before you deploy.")
-	_, after, _ := strings.Cut(r.rest, end)
-	r.line += strings.Count(r.rest[:len(r.rest)-len(after)], "\n")
-	r.rest = after
-}
-
-func (r *jsonReader) expected(what, fix string) {
-	if r.rest == "" {
-		r.stop("invalid JSON: the file ends where %s should be. Look for a bracket that is never closed.", what)
-		return
-	}
-	next, _ := utf8.DecodeRuneInString(r.rest)
-	r.stop("invalid JSON: found %q where %s should be. %s", next, what, fix)
-}
-
-func (r *jsonReader) stop(format string, args ...any) {
-	if !r.broken {
-		r.found.fail(r.line, format, args...)
-	}
-	r.broken, r.rest = true, ""
+	found.fail(min(linesBefore+line, lines), "invalid JSON: %s. %s", cause, fix)
 }

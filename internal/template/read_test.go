@@ -48,7 +48,7 @@ func TestEveryWayToSaveAFileGivesTheSameResult(t *testing.T) {
 			"clean": clean, "mark": "\ufeff" + clean, "CRLF": crlf, "CR": strings.ReplaceAll(clean, "\n", "\r"),
 			"UTF-16LE": utf16("\ufeff"+crlf, false), "UTF-16BE": utf16("\ufeff"+clean, true),
 			"comment": "# About.\n\n" + clean,
-			"tabs":    strings.NewReplacer(`  "`, "\t\"", `\t`, "\t").Replace(clean),
+			"tabs":    strings.ReplaceAll(clean, `  "`, "\t\""),
 		} {
 			t.Run(format+" "+name, func(t *testing.T) {
 				if got := asJSON(t, properties(t, mustLoad(t, text, inputs(nil)), "R").Plain()); got != want {
