@@ -3,6 +3,7 @@
 TYPE      ?= Example::CloudFormation::CommandRunner
 RUNTIME   ?= provided.al2023
 LOG_DAYS  ?= 90
+HISTORIES ?= 100000
 PYTHON    ?= python3
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -71,7 +72,7 @@ install: cli agents ## Install the command line, and the agents for its --aws, i
 	echo "Installed $$dir/commandrunner"
 
 test-go: ## Run the Go tests
-	go test -timeout 30m $(GO_TEST_FLAGS) ./...
+	go test -timeout 30m ./...
 
 # It leaves out the packages whose tests mostly start sandboxes.
 test-short: ## Run the quick Go tests, for the edit loop
@@ -93,21 +94,18 @@ clean: ## Remove what was built (the tools in .tools/ stay)
 
 ##@ With Python 3.11 or later too; each installs its own tools in .tools/:
 
-.PHONY: test test-s3 contract test-built bed linux
+.PHONY: test test-long test-release test-s3 contract test-built bed linux
+# The bed's tests mostly wait, and the Go tests mostly compute, so they run side by side.
+test: export PAUSE = 2
 test: linux $(VENV)/bin/pip ## Run the Go tests, contract and test-built
 	@echo "Running the tests. Each group prints its results when it ends."
-	@$(MAKE) --jobs=4 --output-sync --keep-going test-sweep test-rest
+	@$(MAKE) --jobs=3 --output-sync --keep-going test-go test-built contract
 
-# The sweep of faults only computes, and most other tests wait for real delays. So it runs beside them, on the time that they leave.
-SWEEP := TestEveryFaultAtEveryStep
+test-long: contract ## Run the whole sweep of faults, many random histories, and contract with its real pauses (HISTORIES)
+	go test -timeout 0 -run 'TestEveryFaultAtEveryStep|TestRandomHistories' ./test/scenario -sweep-one-in 1 -histories $(HISTORIES)
 
-.PHONY: test-sweep test-rest
-test-sweep:
-	nice -n 19 go test -timeout 60m -run $(SWEEP) ./test/scenario
-
-test-rest:
-	@$(MAKE) bed test-go GO_TEST_FLAGS='-skip $(SWEEP)'
-	@$(MAKE) --assume-old=bed test-built contract
+test-release: bed ## Test make submit, make package, make dist and an upgrade from the last release, against moto (K=word)
+	@PAUSE=2 $(VENV)/bin/python -m pytest test/release $(if $(K),-k '$(K)',--numprocesses=2)
 
 test-s3: $(TOOLS)/s3/bin/weed ## Have a real S3 server judge the bucket; installs SeaweedFS with micromamba
 	go test ./test/s3 -count 1 -weed "$(CURDIR)/$<"
@@ -119,8 +117,8 @@ $(TOOLS)/s3/bin/weed:
 contract: bed ## Run AWS's contract suite on bin/bootstrap (SETS="1 3" for some input sets)
 	@cd test && ../$(VENV)/bin/python -m bed.contract $(SETS)
 
-test-built: bed ## Test the built binaries and the package against moto (K=word for some tests)
-	@$(VENV)/bin/python -m pytest $(if $(K),-k '$(K)',--numprocesses=3)
+test-built: bed ## Test the built binaries against moto (K=word for some tests)
+	@$(VENV)/bin/python -m pytest --ignore=test/release $(if $(K),-k '$(K)',--numprocesses=3)
 
 bed bench: HANDLER_ARCH = $(shell go env GOHOSTARCH)
 bed: linux $(VENV)/test.installed $(TOOLS)/bin/aws-lambda-rie build cli

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from . import ACCOUNT_ID, REGION, ROOT, TYPE_NAME
+from . import ACCOUNT_ID, REGION, ROOT, TYPE_NAME, pause
 from .account import Account, offline_environment
 from .process import running
 
@@ -50,7 +50,7 @@ class Handler:
                 return event
             if time.monotonic() > deadline:
                 raise TimeoutError(f"{action} is still in progress: {event['message']}")
-            time.sleep(event.get("callbackDelaySeconds", 0))
+            pause(event.get("callbackDelaySeconds", 0))
             request["callbackContext"] = event["callbackContext"]
             request["requestData"]["resourceProperties"] = event["resourceModel"]
 

@@ -3,8 +3,10 @@ package scenario
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"iter"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -97,15 +99,17 @@ func everySingleFault(h history, callFaults, writeFaults, invocationFaults []fau
 	}
 }
 
+var sweepOneIn = flag.Int("sweep-one-in", 50, "play a seeded sample of the sweep; 1 plays it all")
+
 func TestEveryFaultAtEveryStep(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it plays thousands of histories")
-	}
 	for name, life := range sweptLives() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			played := 0
+			played, sample := 0, rand.New(rand.NewPCG(*firstSeed, 0))
 			for h := range everySingleFault(life, callFaults, writeFaults, invocationFaults) {
+				if sample.IntN(*sweepOneIn) != 0 {
+					continue
+				}
 				if p := h.play(); len(p.broken) > 0 {
 					t.Fatal(p.report())
 				}
