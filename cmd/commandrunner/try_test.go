@@ -82,7 +82,7 @@ func TestAFailedOutputIsExplained(t *testing.T) {
 
 func TestLeftoversAreListed(t *testing.T) {
 	got := finish(t, command(t, running("exit 0"), "try", "t.yaml", "--fault", "stuck-delete"), exitFailed)
-	wantInOrder(t, got.stdout, "what they name was simulated", "Left behind:", "commandrunner-")
+	wantInOrder(t, got.stdout, "what it names was simulated", "Left behind:", "commandrunner-")
 }
 
 func TestJSONIsAloneOnStandardOutput(t *testing.T) {

@@ -77,8 +77,8 @@ func TestADeleteDoesNotBlameTheLastNoWaitRunForAnEarlierOne(t *testing.T) {
 
 func TestANoWaitFailureThatIsNotTheCommandsSaysSo(t *testing.T) {
 	for want, failure := range map[string]job.Failure{
-		"The command succeeded, but the run failed after it: secret not stored (KEY): not written": {Kind: job.SecretNotStored, Attempts: 1, Secret: "KEY", Tail: job.SecretNotWritten},
-		"The command did not start: source unavailable: denied":                                    {Kind: job.SourceUnavailable, Tail: "denied"},
+		"The command succeeded, but the run failed after it: the secret KEY was not stored: not written": {Kind: job.SecretNotStored, Attempts: 1, Secret: "KEY", Tail: job.SecretNotWritten},
+		"The command did not start: the Source could not be fetched: denied":                             {Kind: job.SourceUnavailable, Tail: "denied"},
 	} {
 		fails := func(job.Job) cloud.Outcome { return cloud.Outcome{Failure: &failure} }
 		got := script(t, rehearsal.Options{Cloud: cloud.Options{Script: fails}}, parsed(t, runner("R", "WaitMode: NoWait, Command: x")))

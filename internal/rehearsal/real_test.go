@@ -126,7 +126,7 @@ func TestInARealAccountARunOnAnExistingInstanceIsCountedAndFollowed(t *testing.T
 	}{
 		"result H4sI": {"", 1},
 		"failure commandrunner: exited, code 3, attempts 1: $'bad'": {"The command exited with code 3. It ended with: bad", 1},
-		"broken commandrunner: script broken: $'no room'":           {"The command did not start: script broken: no room", 0},
+		"broken commandrunner: script broken: $'no room'":           {"The command did not start: the agent could not do its work: no room.", 0},
 	} {
 		account := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			_ = json.NewEncoder(w).Encode(map[string]any{ // one answer serves both calls
