@@ -35,6 +35,12 @@ export interface CfnCommandRunnerProps {
   readonly instanceId?: string;
 
   /**
+   * In place of InstanceId: each run goes to one existing instance that has all these tags, is running, answers
+   * SSM and has the tag commandrunner:allow, such as one of an Auto Scaling group. Changing them runs no command.
+   */
+  readonly instanceTags?: Record<string, string>;
+
+  /**
    * The name or ARN of the CloudWatch Logs group that stdout and stderr stream to, if Role allows
    * logs:CreateLogStream and logs:PutLogEvents. Default: cloudformation-commandrunner-log-group.
    */
@@ -88,6 +94,13 @@ export interface CfnCommandRunnerProps {
    * previous output.
    */
   readonly deleteCommand?: string;
+
+  /**
+   * Undoes an update whose command was applied, or may have been, when that update is rolled back. It runs in
+   * place of the old version's command, with the Source, Environment and Role of the version that is being undone.
+   * The attributes return to what they were.
+   */
+  readonly rollbackCommand?: string;
 
   /**
    * Run DeleteCommand also after a create whose command started and failed, to clean up what it had made by then.
@@ -235,6 +248,12 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
   public instanceId?: string;
 
   /**
+   * In place of InstanceId: each run goes to one existing instance that has all these tags, is running, answers
+   * SSM and has the tag commandrunner:allow, such as one of an Auto Scaling group. Changing them runs no command.
+   */
+  public instanceTags?: Record<string, string>;
+
+  /**
    * The name or ARN of the CloudWatch Logs group that stdout and stderr stream to, if Role allows
    * logs:CreateLogStream and logs:PutLogEvents. Default: cloudformation-commandrunner-log-group.
    */
@@ -288,6 +307,13 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
    * previous output.
    */
   public deleteCommand?: string;
+
+  /**
+   * Undoes an update whose command was applied, or may have been, when that update is rolled back. It runs in
+   * place of the old version's command, with the Source, Environment and Role of the version that is being undone.
+   * The attributes return to what they were.
+   */
+  public rollbackCommand?: string;
 
   /**
    * Run DeleteCommand also after a create whose command started and failed, to clean up what it had made by then.
@@ -423,7 +449,7 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
   public readonly attrExitCode: string;
 
   /**
-   * The name of the child stack that this resource runs its commands in. Empty with InstanceId.
+   * The name of the child stack that this resource runs its commands in. Empty with InstanceId or InstanceTags.
    */
   public readonly attrStackName: string;
 
@@ -483,6 +509,7 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
     this.command = props.command;
     this.role = props.role;
     this.instanceId = props.instanceId;
+    this.instanceTags = props.instanceTags;
     this.logGroup = props.logGroup;
     this.subnetId = props.subnetId;
     this.securityGroupId = props.securityGroupId;
@@ -492,6 +519,7 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
     this.disableTerminateInstancesCheck = props.disableTerminateInstancesCheck;
     this.updateCommand = props.updateCommand;
     this.deleteCommand = props.deleteCommand;
+    this.rollbackCommand = props.rollbackCommand;
     this.deleteAfterFailure = props.deleteAfterFailure;
     this.triggers = props.triggers;
     this.rerunOn = props.rerunOn;
@@ -532,6 +560,7 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
       Command: this.command,
       Role: this.role,
       InstanceId: this.instanceId,
+      InstanceTags: this.instanceTags,
       LogGroup: this.logGroup,
       SubnetId: this.subnetId,
       SecurityGroupId: this.securityGroupId,
@@ -541,6 +570,7 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
       DisableTerminateInstancesCheck: this.disableTerminateInstancesCheck,
       UpdateCommand: this.updateCommand,
       DeleteCommand: this.deleteCommand,
+      RollbackCommand: this.rollbackCommand,
       DeleteAfterFailure: this.deleteAfterFailure,
       Triggers: this.triggers,
       RerunOn: this.rerunOn,

@@ -7,6 +7,7 @@ type Model struct {
 	Command                        *string           `json:",omitempty"`
 	Role                           *string           `json:",omitempty"`
 	InstanceId                     *string           `json:",omitempty"`
+	InstanceTags                   map[string]string `json:",omitempty"`
 	LogGroup                       *string           `json:",omitempty"`
 	SubnetId                       *string           `json:",omitempty"`
 	SecurityGroupId                *string           `json:",omitempty"`
@@ -16,6 +17,7 @@ type Model struct {
 	DisableTerminateInstancesCheck *string           `json:",omitempty"`
 	UpdateCommand                  *string           `json:",omitempty"`
 	DeleteCommand                  *string           `json:",omitempty"`
+	RollbackCommand                *string           `json:",omitempty"`
 	DeleteAfterFailure             *bool             `json:",omitempty"`
 	Triggers                       []string          `json:",omitempty"`
 	RerunOn                        *string           `json:",omitempty"`

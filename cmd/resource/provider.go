@@ -109,7 +109,7 @@ func (p Provider) service(ctx context.Context, req handler.Request, canCallBack 
 
 // openRunner chooses how a resource's commands are run.
 func openRunner(api *awsapi.API, handover *bucket.Bucket, target runner.Target, cursor []byte) (runner.Runner, error) {
-	if target.InstanceID != "" {
+	if target.InstanceID != "" || target.ByTags {
 		return runcommand.Open(api, handover, target, cursor)
 	}
 	return childstack.Open(api, handover, target.ID, cursor)

@@ -64,6 +64,8 @@ func propertiesOf(m *Model) spec.Properties {
 		SecretOutputs:                  m.SecretOutputs,
 		Queries:                        m.Queries,
 		InstanceID:                     m.InstanceId,
+		InstanceTags:                   m.InstanceTags,
+		RollbackCommand:                m.RollbackCommand,
 		RerunOn:                        m.RerunOn,
 		DeleteAfterFailure:             m.DeleteAfterFailure,
 	}

@@ -214,7 +214,7 @@ func (r *run) noteKilled() string {
 
 // collect stores the secrets of a command that has succeeded, and reads its output.
 func (r *run) collect() (result job.Result, err error) {
-	if err := r.secrets.Put(r.written); err != nil {
+	if err := r.secrets.Put(r.written); err != nil || r.job.IgnoresOutput {
 		return result, err
 	}
 	if result.Output, result.Wrote, err = command.ReadOutput(); err != nil {

@@ -123,9 +123,12 @@ func ofAWS(typeName string) bool {
 }
 
 func (d *declaration) learn(event types.StackEvent) {
-	var properties struct{ LogGroup, InstanceID string }
+	var properties struct {
+		LogGroup, InstanceID string
+		InstanceTags         map[string]any
+	}
 	err := json.Unmarshal([]byte(aws.ToString(event.ResourceProperties)), &properties)
-	d.namesInstance = d.namesInstance || properties.InstanceID != ""
+	d.namesInstance = d.namesInstance || properties.InstanceID != "" || len(properties.InstanceTags) > 0
 	if err == nil && properties.LogGroup != "" && !slices.Contains(d.logGroups, properties.LogGroup) {
 		d.logGroups = append(d.logGroups, properties.LogGroup)
 	}

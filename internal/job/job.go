@@ -49,6 +49,7 @@ type Job struct {
 	StackID         string // the parent's; empty under Cloud Control
 	Action          string // Create, Update or Delete
 	Account, Region string
+	Rollback        bool // the stack is rolling back
 
 	Command     string
 	Lenient     bool              // an earlier release deployed it: it goes on after a failing line, any zip is unpacked, and Output may hold its Secrets
@@ -61,6 +62,8 @@ type Job struct {
 	SecretOutputs map[string]string
 	// SecretsRequired fails a run that leaves one of those files out.
 	SecretsRequired bool
+	// IgnoresOutput is for RollbackCommand, after which the attributes return to what they were.
+	IgnoresOutput bool
 
 	Timeout      time.Duration
 	Retries      int

@@ -64,8 +64,10 @@ func (r remove) takeOver(ctx context.Context, rec *record.Record) error {
 		return err
 	}
 	r.state.Found = true
-	if instance := rec.Properties.Instance(); instance != r.state.Instance { // the request may have had only the Id
-		return r.aimAt(instance, nil)
+	// The request may have had only the Id.
+	if p := rec.Properties; p.ByTags() != r.state.ByTags || !p.ByTags() && p.Instance() != r.state.Instance {
+		r.state.ByTags = p.ByTags()
+		return r.aimAt(p.Instance(), nil)
 	}
 	return nil
 }
@@ -87,6 +89,9 @@ func (r remove) planRun(ctx context.Context, rec *record.Record) (next, error) {
 		return outwait(planning, wait), nil
 	case !r.state.Owed:
 		return goTo(releasing), nil
+	}
+	if err := r.askIfRollback(ctx); failure.CodeOf(err).Transient() { // no refusal to tell may keep a resource from being deleted
+		return next{}, err
 	}
 	r.choose(spec.DeleteCommand, cmp.Or(rec.DeleteToken, r.newToken()))
 	return callBack(checking, 0, "Checking the account."), nil
@@ -135,7 +140,7 @@ func (r remove) finish(ctx context.Context) (next, error) {
 	}
 	run := r.run()
 	run.Token = r.state.Unfinished
-	if done, err := r.runner.Forget(ctx, run); err != nil {
+	if done, err := r.forget(ctx, run); err != nil {
 		return next{}, err
 	} else if !done {
 		return r.poll(ctx, finishing, "Cleaning up %s.", r.runner.Status().Place), nil

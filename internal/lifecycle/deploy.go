@@ -23,7 +23,16 @@ func (d deploy) begin() {
 	}
 }
 
-func (deploy) loadSpec(context.Context) error { return nil }
+func (d deploy) loadSpec(ctx context.Context) error {
+	if d.state.Script != spec.RollbackCommand {
+		return nil
+	}
+	rec, err := d.own(ctx)
+	if err == nil && rec.Undo != nil {
+		d.undone = new(spec.Resolve(rec.Undo.Properties, rec.Undo.Settings))
+	}
+	return err
+}
 
 func (d deploy) validate() error {
 	if err := record.CheckSize(d.request.Desired); err != nil {
@@ -34,6 +43,9 @@ func (d deploy) validate() error {
 
 func (inv *invocation) declare(rec *record.Record) {
 	rec.Declare(inv.request.Desired, inv.spec.Settings, inv.parent(), inv.state.isLenient())
+	if inv.state.isRollback() { // or the next try of the same update might be taken for a rollback
+		rec.Before = nil
+	}
 }
 
 func (d deploy) isStored(rec *record.Record) bool { return rec.HasAccepted(d.state.Token) }
@@ -44,6 +56,11 @@ func (d deploy) store(ctx context.Context, rec *record.Record) (next, error) {
 		return goTo(releasing), d.storeWithoutRun(ctx, rec)
 	case d.isStored(rec): // by a lost invocation
 		return goTo(releasing), nil
+	case d.state.Script == spec.RollbackCommand:
+		d.open(rec)
+		rec.End(job.Applied, "")
+		d.declare(rec)
+		return goTo(releasing), d.save(ctx, rec)
 	case d.detached() && rec.IsOpen(d.state.Token) && rec.Open.Detached:
 		return goTo(finishing), nil
 	case d.detached():
@@ -127,6 +144,8 @@ func (d deploy) summary(exitCode string, status runner.Status) (done, advice str
 	switch {
 	case d.detached():
 		return fmt.Sprintf("%s is running %s.", script, status.Place), status.Wait
+	case script == spec.RollbackCommand:
+		done = "RollbackCommand has undone the update."
 	case d.runs():
 		done = fmt.Sprintf("%s exited with code %s.", script, exitCode)
 	default:

@@ -12,7 +12,7 @@ import (
 func (inv *invocation) fail(outcome *runner.Outcome) next {
 	inv.tell(inv.run(), outcome)
 	state, verdict := inv.state, outcome.Failure
-	if status := inv.runner.Status(); inv.spec.KeepOnFailure && !outcome.Removed && status.Held != "" {
+	if status := inv.runner.Status(); inv.run().Spec.KeepOnFailure && !outcome.Removed && status.Held != "" {
 		state.Keep = true
 		if outcome.Inspect != "" {
 			verdict = verdict.WithAdvice("%s", outcome.Inspect)
@@ -33,6 +33,11 @@ func (inv *invocation) confirmNotStarted(ctx context.Context) (next, error) {
 	rec, unread := inv.load(ctx)
 	if unread == nil && rec.Attempt(inv.state.Token) == nil && !inv.state.Inherited && !inv.verb.isStored(rec) {
 		return goTo(abandoning), nil
+	}
+	if unread == nil && rec.Attempt(inv.state.Token) != nil {
+		if err := inv.followAttempt(rec, inv.state.Token); err != nil {
+			return next{}, err
+		}
 	}
 	_, found, err := inv.runner.Find(ctx, inv.run())
 	if err != nil || !found {

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -28,6 +27,8 @@ type invocation struct {
 	// The verb sets these. spec is the desired resource or, on DELETE, the recorded one.
 	spec   spec.Spec
 	policy policy
+	// undone is the version whose RollbackCommand runs, if one does.
+	undone *spec.Spec
 	// rec is the record, once this invocation has read or written it.
 	rec *record.Record
 }
@@ -78,7 +79,7 @@ func (s Service) resume(action spec.Action, request Request) (*invocation, error
 			return nil, err
 		}
 		inv.state = &State{Version: stateVersion, Stage: planning, ID: id, Operation: s.mint(), Began: inv.arrived, Entered: inv.arrived}
-		inv.state.Instance = request.Desired.Instance()
+		inv.state.Instance, inv.state.ByTags = request.Desired.Instance(), request.Desired.ByTags()
 	}
 	if err := inv.aimAt(inv.state.Instance, inv.state.Cursor); err != nil {
 		return nil, unreadableState(err)
@@ -86,13 +87,6 @@ func (s Service) resume(action spec.Action, request Request) (*invocation, error
 	inv.verb = inv.verbOf(action)
 	inv.verb.begin()
 	return inv, nil
-}
-
-// aimAt opens the runner for the resource's instance, or for new ones if it has none.
-func (inv *invocation) aimAt(instance string, cursor []byte) (err error) {
-	inv.state.Instance = instance
-	inv.runner, err = inv.openRunner(inv.api, inv.bucket, runner.Target{ID: inv.state.ID, InstanceID: instance}, cursor)
-	return err
 }
 
 func (s Service) idFor(action spec.Action, given string) (string, error) {
@@ -129,7 +123,7 @@ func (inv *invocation) drive(ctx context.Context) Progress {
 			state.Stage, state.Entered, state.Errors = n.stage, inv.now(), errorSeries{}
 		}
 		if n.callBack {
-			state.Cursor, _ = json.Marshal(inv.runner.Status().Cursor) // strings, numbers and times always encode
+			state.Cursor = inv.cursor()
 			inv.dropLargeResult()
 			return Progress{ID: state.ID, State: state, Delay: n.delay, Message: failure.Shorten(n.message)}
 		}

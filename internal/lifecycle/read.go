@@ -45,7 +45,7 @@ func (s Service) Read(ctx context.Context, request Request) (*Resource, error) {
 	if rec.LacksProperties() {
 		rec.Properties = request.Desired // the Java provider kept none, and silence would read as drift
 	}
-	commands, err := s.openRunner(s.api, s.bucket, runner.Target{ID: request.ID, InstanceID: rec.Properties.Instance()}, nil)
+	commands, err := s.openRunner(s.api, s.bucket, runner.Target{ID: request.ID, InstanceID: rec.Properties.Instance(), ByTags: rec.Properties.ByTags()}, nil)
 	if err != nil {
 		return nil, err
 	}

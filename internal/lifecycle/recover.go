@@ -25,15 +25,18 @@ func outwait(s stage, wait time.Duration) next {
 }
 
 // recoverOpenRun finds out how the run that an earlier operation left open has ended, and records that.
-// DeleteCommand may finish, and so may a NoWait run before an update. Any other run is stopped.
+// DeleteCommand and RollbackCommand may finish, and so may a NoWait run before an update. Any other run is stopped.
 func (inv *invocation) recoverOpenRun(ctx context.Context) (next, error) {
 	rec, err := inv.own(ctx)
 	if err != nil || rec.Open == nil {
 		return goTo(planning), err
 	}
+	if err := inv.followAttempt(rec, rec.Open.Token); err != nil {
+		return next{}, err
+	}
 	run := inv.openRun(rec)
 	isDelete := run.Action == spec.Delete
-	letFinish := isDelete || run.Detached && inv.action == spec.Update
+	letFinish := isDelete || run.Script.Kind == spec.RollbackCommand || run.Detached && inv.action == spec.Update
 	var outcome *runner.Outcome
 	switch {
 	case run.Token == "":
@@ -46,8 +49,8 @@ func (inv *invocation) recoverOpenRun(ctx context.Context) (next, error) {
 	switch wait := inv.untilLaunched(rec); {
 	case err != nil:
 		return next{}, err
-	case outcome == nil && isDelete:
-		return inv.poll(ctx, recovering, "Following the DeleteCommand that was started %s.", inv.runner.Status().Place), nil
+	case outcome == nil && letFinish && !run.Detached:
+		return inv.poll(ctx, recovering, "Following the %s that was started %s.", rec.Open.Script, inv.runner.Status().Place), nil
 	case outcome == nil && letFinish:
 		return inv.poll(ctx, recovering, "Waiting for the NoWait run %s to finish.", inv.runner.Status().Place), nil
 	case outcome == nil:
@@ -71,6 +74,9 @@ func (inv *invocation) recoverOpenRun(ctx context.Context) (next, error) {
 func (inv *invocation) openRun(rec *record.Record) runner.Run {
 	open := rec.Open
 	run := inv.runOf(spec.Resolve(rec.Properties, rec.Settings), open.Script)
+	if open.Script == spec.RollbackCommand {
+		run = inv.runOf(spec.Resolve(rec.Undo.Properties, rec.Undo.Settings), open.Script)
+	}
 	run.Token, run.Since, run.Detached, run.Action = open.Token, open.Since, open.Detached, open.Action
 	run.Earlier = true
 	run.Offered = open.Offered && inv.now().Sub(open.Since) < bucket.JobLife
@@ -82,7 +88,7 @@ func endOpenRun(rec *record.Record, outcome *runner.Outcome) {
 	switch output := rec.OutputAfter(open.Script, outcome.Result.Wrote, outcome.Result.Output); {
 	case outcome.Failure != nil:
 		rec.End(outcome.Effect, outcome.Failure.Brief())
-	case open.Script == spec.DeleteCommand:
+	case open.Script == spec.DeleteCommand, open.Script == spec.RollbackCommand:
 		rec.End(job.Applied, "")
 	case open.Detached:
 		rec.Accept(output, outcome.Result.ExitCode)

@@ -19,16 +19,26 @@ const checksPatience = 30 * time.Second
 
 // check finds what would go wrong. It also serves an operation that runs nothing now, but sets up a DeleteCommand for later.
 func (inv *invocation) check(ctx context.Context) (next, error) {
+	if inv.state.ByTags && inv.runs() { // a lost invocation may have chosen the instance, or got further still
+		rec, err := inv.own(ctx)
+		if err == nil {
+			err = inv.followAttempt(rec, inv.state.Token)
+		}
+		if err != nil || inv.verb.isStored(rec) {
+			return goTo(releasing), err
+		}
+	}
 	run, checks := inv.run(), inv.checks()
 	err := inv.api.Clock.Together(
 		func() error { return inv.runner.Prepare(ctx, run, checks) },
 		func() error { return inv.prepareBucket(ctx) },
 		func() error { _, err := inv.own(ctx); return err },
 	)
-	if gone, ok := errors.AsType[runner.TargetGone](err); ok && inv.policy.skipIfGone {
+	if gone, ok := errors.AsType[runner.TargetGone](err); ok && inv.policy.skipIfGone && !inv.state.ByTags {
 		inv.state.Note = fmt.Sprintf("%s was skipped. %s", inv.state.Script, gone.Cause.What)
 		return goTo(finishing), nil
 	}
+	inv.state.Instance = inv.runner.Status().Instance
 	if !inv.runs() {
 		return goTo(storing), err
 	}
@@ -39,7 +49,7 @@ func (inv *invocation) check(ctx context.Context) (next, error) {
 func (inv *invocation) checks() runner.Checks {
 	checks := runner.Checks{
 		Account: inv.request.Account, Stack: parent.Stack{API: inv.api, ID: inv.request.StackID},
-		AnyRole: inv.action == spec.Delete || inv.state.Rollback, AllowedRoles: inv.request.Config.AllowedRoles,
+		AnyRole: inv.action == spec.Delete || inv.state.isRollback(), AllowedRoles: inv.request.Config.AllowedRoles,
 		Origins: &inv.state.Origins, Overdue: inv.inStage() > checksPatience,
 	}
 	if inv.action == spec.Delete { // it runs only what that stack has recorded, whoever asks
@@ -62,10 +72,17 @@ func (inv *invocation) open(rec *record.Record) {
 		inv.declare(rec)
 	}
 	run := inv.run()
-	rec.Begin(record.Attempt{
+	attempt := record.Attempt{
 		Token: run.Token, Operation: inv.state.Operation, Action: inv.action,
 		Script: cmp.Or(run.Script.Kind, inv.state.Script), Since: run.Since, Offered: run.Offered,
-	})
+	}
+	if inv.state.ByTags {
+		attempt.Instance = inv.state.Instance
+	}
+	if inv.action == spec.Update && !run.Rollback {
+		attempt.Undo = rec.UndoOf(inv.request.Desired, inv.spec.Settings)
+	}
+	rec.Begin(attempt)
 }
 
 // announce stores the job, and then opens the attempt. A repeat that finds the attempt leaves the job
@@ -82,6 +99,9 @@ func (inv *invocation) announce(ctx context.Context) (run runner.Run, err error)
 		run.Previous = new(rec.PreviousOutput())
 	}
 	isAnnounced := rec.Attempt(run.Token) != nil || inv.verb.isStored(rec)
+	if rec.Attempt(run.Token) != nil && run.Offered {
+		return run, inv.followAttempt(rec, run.Token)
+	}
 	if isAnnounced && run.Offered {
 		return run, nil
 	}

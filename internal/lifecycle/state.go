@@ -50,6 +50,9 @@ type State struct {
 
 	// Instance is the runner's target, once the request or the record has said that there is one.
 	Instance string `json:"instance,omitempty"`
+	// ByTags says that InstanceTags chooses that for each run, and Forgotten how many of them a delete has dealt with.
+	ByTags    bool `json:"byTags,omitempty"`
+	Forgotten int  `json:"forgotten,omitempty"`
 
 	// TookOver is when the record was first seen to be this operation's.
 	TookOver time.Time `json:"tookOver,omitzero"`
@@ -59,9 +62,10 @@ type State struct {
 	// update's attempt was opened, and version 1 can't say so: the attempt stays open if it fails.
 	WasInDoubt bool `json:"wasInDoubt,omitempty"`
 
-	// Rollback says that the update undoes another, and Lenient that its commands go on after a failing line.
-	Rollback bool `json:"rollback,omitempty"`
-	Lenient  bool `json:"lenient,omitempty"`
+	// Rollback says that the operation undoes another. It is nil until that is known.
+	Rollback *bool `json:"rollback,omitempty"`
+	// Lenient says that its commands go on after a failing line.
+	Lenient bool `json:"lenient,omitempty"`
 	// Origins is how far the check of the role's consent has got.
 	Origins runner.Origins `json:"origins,omitzero"`
 
@@ -119,6 +123,8 @@ type result struct {
 
 // isLenient holds for an earlier release's operation too, whose template was written for that release.
 func (s *State) isLenient() bool { return s.Lenient || s.Inherited }
+
+func (s *State) isRollback() bool { return s.Rollback != nil && *s.Rollback }
 
 func (s *State) remarks() string { return strings.TrimSpace(s.Note + " " + s.Warning) }
 

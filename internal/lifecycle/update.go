@@ -8,6 +8,7 @@ import (
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/parent"
 	"github.com/example/commandrunner/internal/record"
+	"github.com/example/commandrunner/internal/spec"
 )
 
 // update is the verb UPDATE.
@@ -21,6 +22,9 @@ func (u update) plan(ctx context.Context) (next, error) {
 	if err == nil {
 		rec, err = u.own(ctx)
 	}
+	if err == nil {
+		err = u.noteRollback(ctx, rec)
+	}
 	if err != nil {
 		return next{}, err
 	}
@@ -32,24 +36,36 @@ func (u update) plan(ctx context.Context) (next, error) {
 	switch {
 	case err != nil:
 		return next{}, err
+	case u.state.isRollback() && rec.OwesUndo(u.request.Desired):
+		return u.planRun(spec.RollbackCommand, occupied), nil
 	case rec.IsAsDeclared(u.request.Desired, u.spec.Settings):
 		return goTo(releasing), nil
-	}
-	if err := u.noteRollback(ctx, rec); err != nil {
-		return next{}, err
-	}
-	if rec.NeedsRun(u.request.Desired) && rec.UpdateScript(u.spec).Text != "" {
-		return u.planRun(rec, occupied), nil
+	case rec.NeedsRun(u.request.Desired) && rec.UpdateScript(u.spec).Text != "":
+		return u.planRun(rec.UpdateScript(u.spec).Kind, occupied), nil
 	}
 	return goTo(checking), nil
 }
 
 // noteRollback finds out what the Go plugin doesn't pass on. The stack's status alone
 // would mislead: it changes as soon as a sibling fails, perhaps just after this update was sent.
-func (u update) noteRollback(ctx context.Context, rec *record.Record) (err error) {
-	if version := rec.VersionWith(u.request.Desired); version != nil {
-		u.state.Rollback, err = parent.Stack{API: u.api, ID: u.request.StackID}.IsRollingBack(ctx)
-		u.state.Lenient = u.state.Rollback && version.Lenient
+func (u update) noteRollback(ctx context.Context, rec *record.Record) error {
+	version := rec.VersionWith(u.request.Desired)
+	if version == nil {
+		return nil
+	}
+	err := u.askIfRollback(ctx)
+	u.state.Lenient = u.state.isRollback() && version.Lenient
+	return err
+}
+
+// askIfRollback reads the stack's status once.
+func (inv *invocation) askIfRollback(ctx context.Context) error {
+	if inv.state.Rollback != nil {
+		return nil
+	}
+	isRollback, err := parent.Stack{API: inv.api, ID: inv.request.StackID}.IsRollingBack(ctx)
+	if err == nil {
+		inv.state.Rollback = &isRollback
 	}
 	return err
 }
@@ -70,12 +86,15 @@ func (u update) checkAgainst(rec *record.Record) error {
 		return failure.New(failure.NotUpdatable, "ReplaceOn can't be updated: a change to it needs a new resource.")
 	case desired.Instance() != rec.Properties.Instance():
 		return failure.New(failure.NotUpdatable, "InstanceId can't be updated: a change to it needs a new resource.")
+	case desired.ByTags() != rec.Properties.ByTags():
+		return failure.Invalid("InstanceTags can be changed, but adding or removing it needs a new resource.").
+			WithAdvice("Change ReplaceOn in the same update. The new resource then runs Command, and the old one DeleteCommand.")
 	}
 	return nil
 }
 
-func (u update) planRun(rec *record.Record, occupied bool) next {
-	u.choose(rec.UpdateScript(u.spec).Kind, u.newToken())
+func (u update) planRun(script spec.ScriptKind, occupied bool) next {
+	u.choose(script, u.newToken())
 	if occupied {
 		return u.clearThen(checking)
 	}

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/example/commandrunner/internal/record"
@@ -50,9 +51,10 @@ func (inv *invocation) verbOf(action spec.Action) verb {
 
 // run is the operation's run, without its previous output.
 func (inv *invocation) run() runner.Run {
-	run := inv.runOf(inv.spec, inv.state.Script)
+	run := inv.runOf(*cmp.Or(inv.undone, &inv.spec), inv.state.Script)
 	run.Token, run.Since, run.Detached = inv.state.Token, inv.state.Since, inv.detached()
-	run.Offered, run.Lenient = !inv.state.Inherited, inv.state.isLenient()
+	run.Offered, run.Rollback = !inv.state.Inherited, inv.state.isRollback()
+	run.Lenient = inv.state.isLenient() && inv.undone == nil
 	return run
 }
 
@@ -77,4 +79,7 @@ func (inv *invocation) newToken() string {
 
 func (inv *invocation) runs() bool { return inv.state.Token != "" }
 
-func (inv *invocation) detached() bool { return inv.policy.detach && inv.runs() }
+// detached is never true of RollbackCommand, whose failure must stop the rollback.
+func (inv *invocation) detached() bool {
+	return inv.policy.detach && inv.runs() && inv.state.Script != spec.RollbackCommand
+}

@@ -36,10 +36,18 @@ func (s Stack) describe(ctx context.Context) (types.Stack, error) {
 	return out.Stacks[0], nil
 }
 
-// IsRollingBack reports whether the stack is undoing an update.
+// IsRollingBack reports whether the stack is undoing a create or an update. AWS doesn't
+// say which status a nested stack shows while its root does that, so either counts.
 func (s Stack) IsRollingBack(ctx context.Context) (bool, error) {
 	described, err := s.describe(ctx)
-	return described.StackStatus == types.StackStatusUpdateRollbackInProgress, err
+	status := string(described.StackStatus)
+	if strings.Contains(status, "ROLLBACK") && strings.HasSuffix(status, "_IN_PROGRESS") {
+		return true, nil
+	}
+	if root := aws.ToString(described.RootId); root != "" && root != s.ID {
+		return Stack{s.API, root}.IsRollingBack(ctx)
+	}
+	return false, err
 }
 
 // Root returns the outermost stack around this one, which may be itself.

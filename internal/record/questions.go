@@ -27,13 +27,13 @@ func (r *Record) inDoubt() bool {
 	if r.Open != nil || r.Last == nil {
 		return r.Open != nil
 	}
-	return !r.Last.Accepted && (!r.Last.Detached || r.Last.Effect != job.Applied)
+	return r.Last.LeavesDoubt || !r.Last.Accepted && (!r.Last.Detached || r.Last.Effect != job.Applied)
 }
 
 // IsAsDeclared reports whether an update to these has nothing to do, as when it rolls back one that started nothing.
 // A NoWait run belongs to the recorded version, so even its failure is nothing that a rollback must undo.
 func (r *Record) IsAsDeclared(properties spec.Properties, settings spec.Settings) bool {
-	return r.Created && r.Open == nil && r.Declares(properties, settings) && (!r.inDoubt() || r.Last.Detached)
+	return r.Created && r.Open == nil && r.Declares(properties, settings) && (!r.inDoubt() || r.Last.Detached || r.Last.LeavesDoubt)
 }
 
 // NeedsRun reports whether any other update runs a command. It looks at the record, and never at

@@ -20,13 +20,17 @@ type Record struct {
 	Version
 	// Before is the version that the last update replaced.
 	Before *Version `json:"before,omitempty"`
-	Parent string   `json:"parent,omitempty"` // the parent stack's id
+	// Undo belongs to the last update, if its command was applied or may have been.
+	Undo *Undo `json:"undo,omitempty"`
+	// Servers are the instances that InstanceTags has chosen, and that so hold results. The latest is last.
+	Servers []string `json:"servers,omitempty"`
+	Parent  string   `json:"parent,omitempty"` // the parent stack's id
 
 	// Created says that the resource's create has returned success, so that READ finds it.
 	Created bool `json:"created,omitempty"`
 	// Open is a run that may have started, and whose end nobody has recorded.
 	Open *Attempt `json:"open,omitempty"`
-	// Last is the last run of Command or UpdateCommand that ended, except for those that failed while their operation waited.
+	// Last is the last run of any command but DeleteCommand that ended, except for those that failed while their operation waited.
 	Last *Attempt `json:"last,omitempty"`
 	// Inputs are what produced the accepted result. They are nil if a later run may have undone it.
 	Inputs *spec.Inputs `json:"inputs,omitempty"`
@@ -79,6 +83,10 @@ type Attempt struct {
 	Action    spec.Action     `json:"action"`
 	Script    spec.ScriptKind `json:"script"`
 	Since     time.Time       `json:"since,omitzero"`
+	// Instance is the one that InstanceTags chose.
+	Instance string `json:"instance,omitempty"`
+	// Undo becomes the record's if the attempt is applied, or may have been.
+	Undo *Undo `json:"undo,omitempty"`
 	// Offered says that its job was put into the bucket before the attempt was opened, and never again.
 	Offered bool `json:"offered,omitempty"`
 	// Detached says that its operation returned without waiting for it. The record's properties are then the run's.
@@ -88,6 +96,8 @@ type Attempt struct {
 	Effect job.Effect `json:"effect,omitempty"`
 	// Accepted says that its result became the resource's.
 	Accepted bool `json:"accepted,omitempty"`
+	// LeavesDoubt says that it is a RollbackCommand, and that the run before the one that it undid can't be relied on.
+	LeavesDoubt bool `json:"leavesDoubt,omitempty"`
 	// Cause says why a detached run was not accepted, which no operation has reported.
 	Cause string `json:"cause,omitempty"`
 }

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/example/commandrunner/internal/job"
@@ -28,14 +29,20 @@ func (r *Record) Begin(attempt Attempt) {
 	if r.Open != nil && r.Open.Operation != attempt.Operation {
 		r.End(job.Unknown, "")
 	}
-	if r.Open = &attempt; attempt.Script == spec.DeleteCommand {
+	r.Open = &attempt
+	if attempt.Script == spec.DeleteCommand {
 		r.DeleteToken = ""
+	}
+	if attempt.Instance != "" {
+		const mostServers = 20 // the others are surely gone, in a fleet that changes so much
+		others := slices.DeleteFunc(slices.Clone(r.Servers), func(id string) bool { return id == attempt.Instance })
+		r.Servers = append(others[max(0, len(others)-mostServers+1):], attempt.Instance)
 	}
 }
 
 // Detach leaves the open attempt to end by itself, as NoWait does. Its operation has succeeded.
 func (r *Record) Detach() {
-	r.Open.Detached, r.Created, r.Hidden, r.Values = true, true, true, nil
+	r.Open.Detached, r.Created, r.Hidden, r.Values, r.Undo = true, true, true, nil, nil
 }
 
 // Accept ends the open attempt as applied, and makes its result the resource's.
@@ -61,9 +68,18 @@ func (r *Record) End(effect job.Effect, cause string) {
 		r.Deleted = effect == job.Applied
 		return
 	}
+	mayHaveApplied := effect == job.Applied || effect == job.Unknown
+	switch {
+	case attempt.Script == spec.RollbackCommand && effect == job.Applied:
+		r.undo(attempt)
+		return
+	case attempt.Script != spec.RollbackCommand && mayHaveApplied:
+		r.Undo = attempt.Undo
+	}
+	attempt.Undo = nil
 	r.Reach = max(r.Reach, attempt.reach())
 	// CloudFormation rolls such a failure back to the record's properties, and that has nothing to run.
-	if !attempt.Detached && (effect == job.NotStarted || effect == job.Failed) {
+	if !attempt.Detached && !mayHaveApplied {
 		return
 	}
 	if attempt.Detached {
@@ -89,7 +105,7 @@ func (a Attempt) reach() Reach {
 
 // SucceedWithoutRun notes a create or an update that had no command to run. It has reported the last run's cause.
 func (r *Record) SucceedWithoutRun() {
-	r.Created, r.Reach = true, max(r.Reach, Changed)
+	r.Created, r.Reach, r.Undo = true, max(r.Reach, Changed), nil
 	if r.inDoubt() { // nothing can make up for that run now
 		r.Last = nil
 	} else if r.Last != nil {

@@ -34,7 +34,7 @@ func (e Explainer) Handover(f job.Failure, consequence string) *failure.Error {
 }
 
 func (e Explainer) roomAdvice() string {
-	if e.Run.Spec.InstanceID != "" {
+	if e.Run.Spec.UsesServer {
 		return "Make room on that disk."
 	}
 	return "Raise VolumeSize."

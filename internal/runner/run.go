@@ -22,6 +22,8 @@ type Run struct {
 	Earlier bool
 	// Detached says that nobody waits for the run.
 	Detached bool
+	// Rollback says that it runs because its stack is rolling back.
+	Rollback bool
 	// Lenient lets its script go on after a failing line.
 	Lenient bool
 
@@ -54,9 +56,10 @@ func (r Run) Job() job.Job {
 		ID: r.Origin.ID, StackID: r.Origin.StackID, Action: string(r.Action), Account: r.Origin.Account, Region: r.Origin.Region,
 		Command: r.Script.Text, Lenient: r.Lenient, Source: s.Source, Environment: s.Environment, Secrets: s.Secrets, Previous: r.Previous,
 		Timeout: s.Timeout, Retries: s.Retries, SuccessCodes: s.SuccessCodes,
+		Rollback: r.Rollback, IgnoresOutput: r.Script.Kind == spec.RollbackCommand,
 		SecretOutputs: s.SecretOutputs, SecretsRequired: r.Script.Kind == spec.Command,
 	}
-	if s.Role != "" || s.InstanceID != "" {
+	if s.Role != "" || s.UsesServer {
 		j.LogGroup, j.LogStream = s.LogGroup, LogStream(r.Origin.ID, r.Action)
 	}
 	return j

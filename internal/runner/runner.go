@@ -14,8 +14,10 @@ import (
 // Target says whose commands a runner runs.
 type Target struct {
 	ID string // the resource's
-	// InstanceID is the property of that name. If it is empty, each run gets a new instance.
+	// InstanceID is an existing instance. If it is empty, each run gets a new one, unless ByTags.
 	InstanceID string
+	// ByTags has Prepare choose an instance by InstanceTags, if there is no InstanceID yet.
+	ByTags bool
 }
 
 // Open returns a resource's runner, at the cursor that an earlier invocation of the operation left, if any.
@@ -60,6 +62,8 @@ type Status struct {
 	// Cursor is what the next invocation's runner must know. Its JSON is a stored format.
 	Cursor any
 
+	// Instance is the existing one that the runner is for, once it knows.
+	Instance string
 	// StackName is the attribute of that name.
 	StackName string
 	// Place completes "Running Command ...", as in "in stack commandrunner-k3x9".

@@ -36,6 +36,8 @@ type Properties struct {
 	DeleteAfterFailure             *bool             `json:",omitzero"`
 	Source                         *string           `json:",omitzero"`
 	SecretOutputs                  map[string]string `json:",omitzero"`
+	RollbackCommand                *string           `json:",omitzero"`
+	InstanceTags                   map[string]string `json:",omitzero"`
 }
 
 // Tag is one declared tag.
@@ -51,6 +53,15 @@ func (p Properties) Given() bool {
 
 // Instance is the id of the existing instance that the commands run on, or "".
 func (p Properties) Instance() string { return valueOf(p.InstanceID) }
+
+// ByTags reports whether each run goes to an instance that InstanceTags finds.
+func (p Properties) ByTags() bool { return len(p.InstanceTags) > 0 }
+
+// UsesServer reports whether the commands run on an existing instance, so that nothing is launched.
+func (p Properties) UsesServer() bool { return p.Instance() != "" || p.ByTags() }
+
+// HasRollbackCommand reports whether an update to these properties can undo itself.
+func (p Properties) HasRollbackCommand() bool { return valueOf(p.RollbackCommand) != "" }
 
 // HasDeleteCommand reports whether anything runs on delete.
 func (p Properties) HasDeleteCommand() bool { return valueOf(p.DeleteCommand) != "" }

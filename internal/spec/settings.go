@@ -35,7 +35,7 @@ type Settings struct {
 
 // MergeSettings works out the settings in effect.
 func MergeSettings(p Properties, config Config, stackTags map[string]string) Settings {
-	if p.Instance() != "" { // nothing is launched, so the account's defaults for a launch don't apply
+	if p.UsesServer() { // nothing is launched, so the account's defaults for a launch don't apply
 		config.SubnetID, config.SecurityGroupID, config.InstanceType, config.ImageID = "", "", "", ""
 	}
 	return Settings{

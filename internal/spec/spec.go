@@ -28,11 +28,12 @@ const (
 // ScriptKind is the property that holds a command.
 type ScriptKind string
 
-// The three commands.
+// The commands.
 const (
-	Command       ScriptKind = "Command"
-	UpdateCommand ScriptKind = "UpdateCommand"
-	DeleteCommand ScriptKind = "DeleteCommand"
+	Command         ScriptKind = "Command"
+	UpdateCommand   ScriptKind = "UpdateCommand"
+	DeleteCommand   ScriptKind = "DeleteCommand"
+	RollbackCommand ScriptKind = "RollbackCommand"
 )
 
 // Script is one of a resource's commands. Its text is empty if the resource has none.
@@ -45,9 +46,12 @@ type Script struct {
 type Spec struct {
 	Settings
 
-	OnCreate, OnUpdate, OnDelete Script
+	OnCreate, OnUpdate, OnDelete, OnRollback Script
 
+	// UsesServer says that there is an InstanceID, or InstanceTags.
+	UsesServer           bool
 	InstanceID           string
+	InstanceTags         map[string]string
 	Role                 string
 	Environment, Secrets map[string]string
 	Source               string
@@ -71,6 +75,8 @@ func (s Spec) Script(kind ScriptKind) Script {
 		return s.OnUpdate
 	case DeleteCommand:
 		return s.OnDelete
+	case RollbackCommand:
+		return s.OnRollback
 	}
 	return s.OnCreate
 }
@@ -83,7 +89,10 @@ func Resolve(p Properties, settings Settings) Spec {
 		OnCreate:      Script{Command, valueOf(p.Command)},
 		OnUpdate:      Script{UpdateCommand, valueOf(p.UpdateCommand)},
 		OnDelete:      Script{DeleteCommand, valueOf(p.DeleteCommand)},
+		OnRollback:    Script{RollbackCommand, valueOf(p.RollbackCommand)},
+		UsesServer:    p.UsesServer(),
 		InstanceID:    p.Instance(),
+		InstanceTags:  p.InstanceTags,
 		Role:          valueOf(p.Role),
 		Environment:   p.Environment,
 		Secrets:       p.Secrets,

@@ -57,7 +57,7 @@ func Validate(p Properties, settings Settings, home Home) error {
 	_, badTimeout := parseTimeout(valueOf(p.Timeout))
 	_, badCodes := parseExitCodes(p.SuccessExitCodes)
 	_, badSwitch := parseSwitch(valueOf(p.DisableTerminateInstancesCheck))
-	return cmp.Or(badTimeout, badCodes, badSwitch, checkCommands(p), checkRanges(p), checkNothingToLaunch(p), s.checkForms(p),
+	return cmp.Or(badTimeout, badCodes, badSwitch, checkCommands(p), checkRanges(p), checkInstanceTags(p), checkNothingToLaunch(p), s.checkForms(p),
 		parseLogGroup(settings.LogGroup).checkIsIn(home), s.checkVariables(), s.checkSource(), s.checkSecretOutputs(),
 		output.CheckQueries(p.Queries), checkTags(p.Tags, s.Tags))
 }
@@ -105,8 +105,8 @@ func checkCommands(p Properties) error {
 	if !p.Given() {
 		return failure.Invalid("Command is required, unless DeleteCommand is set.")
 	}
-	if strings.ContainsRune(valueOf(p.Command)+valueOf(p.UpdateCommand)+valueOf(p.DeleteCommand), 0) {
-		return failure.Invalid("Command, UpdateCommand or DeleteCommand holds a NUL character, which bash can't run.")
+	if strings.ContainsRune(valueOf(p.Command)+valueOf(p.UpdateCommand)+valueOf(p.DeleteCommand)+valueOf(p.RollbackCommand), 0) {
+		return failure.Invalid("Command, UpdateCommand, DeleteCommand or RollbackCommand holds a NUL character, which bash can't run.")
 	}
 	return nil
 }
@@ -123,6 +123,20 @@ func checkRanges(p Properties) error {
 	return nil
 }
 
+func checkInstanceTags(p Properties) error {
+	const mostTags = 50
+	_, hasBlankKey := p.InstanceTags[""]
+	switch {
+	case p.InstanceTags != nil && !p.UsesServer(): // a new instance is surely not what was meant
+		return failure.Invalid("InstanceTags is empty.").WithAdvice("Give it a tag, or remove it to run on a new instance.")
+	case p.ByTags() && p.Instance() != "":
+		return failure.Invalid("InstanceTags can't be used with InstanceId.").WithAdvice("Remove one or the other.")
+	case hasBlankKey || len(p.InstanceTags) > mostTags:
+		return failure.Invalid("InstanceTags takes up to %d tags, each with a key.", mostTags)
+	}
+	return nil
+}
+
 // checkNothingToLaunch refuses what describes a new instance beside the id of an existing one.
 func checkNothingToLaunch(p Properties) error {
 	var set []string
@@ -135,16 +149,20 @@ func checkNothingToLaunch(p Properties) error {
 			set = append(set, name)
 		}
 	}
-	if p.Instance() == "" || len(set) == 0 {
+	if !p.UsesServer() || len(set) == 0 {
 		return nil
 	}
+	property := "InstanceId"
+	if p.ByTags() {
+		property = "InstanceTags"
+	}
 	slices.Sort(set)
-	return failure.Invalid("InstanceId can't be used with %s. Nothing is launched: the command runs with the existing instance's own role and network.", strings.Join(set, ", ")).
+	return failure.Invalid("%s can't be used with %s. Nothing is launched: the command runs with the existing instance's own role and network.", property, strings.Join(set, ", ")).
 		WithAdvice("Remove one or the other.")
 }
 
 // hasRole reports whether the command may have AWS permissions. An existing instance brings its own.
-func (s Spec) hasRole() bool { return s.Role != "" || s.InstanceID != "" }
+func (s Spec) hasRole() bool { return s.Role != "" || s.UsesServer }
 
 func (s Spec) checkForms(p Properties) error {
 	for _, rule := range []struct {

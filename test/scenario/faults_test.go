@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
@@ -133,7 +134,10 @@ func (p *player) hook(ctx context.Context, call *cloud.Call, next func() (any, e
 	case hangs:
 		return nil, call.Hang(ctx)
 	case stale:
-		call.Stale = 2 * time.Minute
+		// CloudFormation has set the calling stack's status before it calls.
+		if in, isRead := call.Input.(*cloudformation.DescribeStacksInput); !isRead || *in.StackName != parentID {
+			call.Stale = 2 * time.Minute
+		}
 	case conflict:
 		return nil, cloud.Error(http.StatusConflict, "ConditionalRequestConflict", "A conflicting operation occurred.")
 	case answerGone:

@@ -23,6 +23,10 @@ type history struct {
 	versions []props
 	// failedDeletes is how many runs of DeleteCommand fail before one succeeds.
 	failedDeletes int
+	// failedUndos is the same for RollbackCommand.
+	failedUndos int
+	// siblingFails holds the indexes of the versions whose update is rolled back even if it succeeds.
+	siblingFails map[int]bool
 	// noCapacity is how many launches EC2 refuses.
 	noCapacity int
 	faults     faults
@@ -43,6 +47,10 @@ type operation struct {
 	interrupted *sim.Flag
 	// cause is the failed operation that this one rolls back.
 	cause *operation
+	// undoes is the update that this one rolls back, whether that failed or not.
+	undoes *operation
+	// began is when it did, and undone when a RollbackCommand had taken it back.
+	began, undone time.Time
 }
 
 // player plays CloudFormation's part in a history.
@@ -57,7 +65,8 @@ type player struct {
 	lateJobs                   []string
 	answersLost                int
 	habit                      fault // of the command that is being sent
-	deletesFailed              int
+	deletesFailed, undosFailed int
+	fleet                      []*cloud.Server
 	meddled                    bool // something outside the provider has removed the evidence of a run
 	broken                     []string
 	trace                      []string
@@ -72,11 +81,11 @@ func (h history) play() *player {
 
 	current := h.versions[0]
 	id := p.create(current)
-	for _, next := range h.versions[1:] {
+	for i, next := range h.versions[1:] {
 		switch {
 		case id == "":
 		case fmt.Sprint(next["ReplaceOn"]) == fmt.Sprint(current["ReplaceOn"]):
-			current = p.update(id, current, next)
+			current = p.update(id, current, next, h.siblingFails[i+1])
 		default:
 			if replacement := p.create(next); replacement != "" {
 				p.delete(id, nil)
@@ -92,13 +101,17 @@ func (h history) play() *player {
 }
 
 func (p *player) script(j job.Job) cloud.Outcome {
-	if now := p.operations[len(p.operations)-1]; now.action == "UPDATE" && now.cause != nil {
+	if now := p.operations[len(p.operations)-1]; now.undoes != nil {
 		j.Command, _, _ = strings.Cut(j.Command, " ") // a rollback whose command always failed could never end
 	}
 	outcome := interpret(j)
-	p.meddled = p.meddled || outcome.Dies && p.versions[0]["InstanceId"] != nil // a reboot leaves any run there unknown
+	p.meddled = p.meddled || outcome.Dies && (p.versions[0]["InstanceId"] != nil || p.fleet != nil) // a reboot leaves any run there unknown
 	if j.Action == "Delete" && p.deletesFailed < p.failedDeletes {
 		p.deletesFailed++
+		outcome.Result.ExitCode = 37
+	}
+	if strings.HasPrefix(j.Command, "undo:") && p.undosFailed < p.failedUndos {
+		p.undosFailed++
 		outcome.Result.ExitCode = 37
 	}
 	return outcome
@@ -119,13 +132,18 @@ func (p *player) create(desired props) string {
 const maxTries = 8
 
 // update returns the properties that the resource ends up with.
-func (p *player) update(id string, from, to props) props {
-	op := p.operate(&operation{action: "UPDATE", id: id, desired: with(to, "Id", id)}, from)
-	if op.response.Status == engine.Success {
+func (p *player) update(id string, from, to props, siblingFails bool) props {
+	update := p.operate(&operation{action: "UPDATE", id: id, desired: with(to, "Id", id)}, from)
+	if update.response.Status == engine.Success && !siblingFails {
 		return to
 	}
+	op := update
 	for range maxTries {
-		if op = p.operate(&operation{action: "UPDATE", id: id, desired: with(from, "Id", id), cause: op}, to); op.response.Status == engine.Success {
+		rollback := &operation{action: "UPDATE", id: id, desired: with(from, "Id", id), undoes: update}
+		if update.response.Status != engine.Success {
+			rollback.cause = op
+		}
+		if op = p.operate(rollback, to); op.response.Status == engine.Success {
 			return from
 		}
 	}
@@ -146,11 +164,13 @@ func (p *player) delete(id string, cause *operation) {
 
 func (p *player) operate(op *operation, previous props) *operation {
 	op.index, op.name = len(p.operations), strconv.Itoa(len(p.operations))
-	p.operations = append(p.operations, op)
+	p.operations, op.began = append(p.operations, op), p.Clock.Now()
+	p.Cloud.Witness(stackNamed("parent", ""), cloud.StackEvent{Status: op.stackStatus()})
 	request := engine.Request{Action: op.action, StackID: parentID, RequestData: engine.RequestData{LogicalID: op.name, Properties: op.desired, Previous: previous}}
 	for began := p.Clock.Now(); p.Clock.Now().Sub(began) < 6*time.Hour; {
 		hit := p.reach(op.index, "", p.faults.invocations[p.invocations])
 		p.invocations++
+		p.changeFleet()
 		response, answered := p.invoke(op, request)
 		if hit == deletedByHand {
 			p.deleteByHand()
@@ -175,6 +195,29 @@ func (p *player) operate(op *operation, previous props) *operation {
 	}
 	p.broke("operation %s never ended", op.name)
 	return op
+}
+
+func (op *operation) isRollback() bool { return op.undoes != nil || op.cause != nil }
+
+func (op *operation) stackStatus() string {
+	switch {
+	case op.undoes != nil:
+		return "UPDATE_ROLLBACK_IN_PROGRESS"
+	case op.cause != nil:
+		return "ROLLBACK_IN_PROGRESS"
+	}
+	return op.action + "_IN_PROGRESS"
+}
+
+// changeFleet has InstanceTags find another instance in each invocation, so a run that is chosen twice also starts twice.
+func (p *player) changeFleet() {
+	if p.versions[0]["InstanceTags"] == nil {
+		return
+	}
+	if n := len(p.fleet); n > 0 {
+		delete(p.fleet[n-1].Tags, "app")
+	}
+	p.fleet = append(p.fleet, addToFleet(p.Cloud, len(p.fleet), nil))
 }
 
 // invoke runs the invocation as a task, so that it can go on after its operation is cancelled.
@@ -228,6 +271,6 @@ func (p *player) broke(format string, args ...any) {
 
 // report lists the faults by their sites, as a regression would.
 func (p *player) report() string {
-	return fmt.Sprintf("%s\nseed %d, failed deletes %d, no capacity %d, faults %v\nversions %v\n%s",
-		strings.Join(p.broken, "\n"), p.seed, p.failedDeletes, p.noCapacity, p.fired, p.versions, strings.Join(p.trace, "\n"))
+	return fmt.Sprintf("%s\nseed %d, failed deletes %d, failed undos %d, siblings %v, no capacity %d, faults %v\nversions %v\n%s",
+		strings.Join(p.broken, "\n"), p.seed, p.failedDeletes, p.failedUndos, p.siblingFails, p.noCapacity, p.fired, p.versions, strings.Join(p.trace, "\n"))
 }

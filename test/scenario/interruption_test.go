@@ -35,6 +35,7 @@ func hardLife() history {
 func sweptLives() map[string]history {
 	cleaned := props{"Command": "say:one", "DeleteCommand": "say:bye"}
 	queried := with(cleaned, "Command", "say:ID=one", "UpdateCommand", "quiet", "Queries", map[string]any{"Value1": "ID"})
+	undoable := with(cleaned, "Command", "say:two", "RollbackCommand", "undo:two")
 	lives := map[string]history{
 		"hard":                 hardLife(),
 		"plain":                {versions: []props{{"Command": "say:one"}, {"Command": "say:one", "Timeout": "9"}}},
@@ -42,6 +43,7 @@ func sweptLives() map[string]history {
 		"delete after failure": {versions: []props{with(cleaned, "Command", "exit:37", "DeleteAfterFailure", "true")}},
 		"refused create":       {versions: []props{with(cleaned, "Command", "say:one binary")}},
 		"refused update":       {versions: []props{cleaned, with(cleaned, "UpdateCommand", "say:two huge")}},
+		"undone update":        {versions: []props{cleaned, undoable, undoable}, siblingFails: map[int]bool{1: true}, failedUndos: 1},
 		"missed query":         {versions: []props{queried, with(queried, "UpdateCommand", "say:X=1")}},
 	}
 	for _, mode := range waitModes {
@@ -52,6 +54,9 @@ func sweptLives() map[string]history {
 			lives[name+" on an existing instance"] = life.onServer()
 		}
 	}
+	for _, name := range []string{"Default", "NoWait", "undone update"} {
+		lives[name+" in a fleet that changes"] = lives[name].onFleet()
+	}
 	return lives
 }
 
@@ -60,6 +65,16 @@ func (h history) onServer() history {
 	h.noCapacity, h.versions = 0, slices.Clone(h.versions)
 	for i, version := range h.versions {
 		h.versions[i] = with(version, "InstanceId", serverID, "KeepOnFailure", "false")
+	}
+	return h
+}
+
+// onFleet is the same life with InstanceTags.
+func (h history) onFleet() history {
+	h = h.onServer()
+	for _, version := range h.versions {
+		delete(version, "InstanceId")
+		version["InstanceTags"] = onOrders["InstanceTags"]
 	}
 	return h
 }

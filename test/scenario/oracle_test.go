@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
@@ -27,8 +28,17 @@ func (p *player) runsOf(op *operation) []*cloud.Run {
 }
 
 // deploysOf lists a resource's runs of Command and UpdateCommand, and deletesOf those of DeleteCommand.
-func (p *player) deploysOf(id string) []*cloud.Run {
-	return p.runsWhere(func(run *cloud.Run) bool { return run.Job.ID == id && run.Job.Action != "Delete" })
+func (p *player) deploysOf(id string) []*cloud.Run { return p.deploysAt(id, p.Clock.Now()) }
+
+// deploysAt leaves out the runs that had been undone by then.
+func (p *player) deploysAt(id string, then time.Time) []*cloud.Run {
+	return p.runsWhere(func(run *cloud.Run) bool {
+		return run.Job.ID == id && run.Job.Action != "Delete" && !isUndo(run) && p.ownerOf(run).standsAt(then)
+	})
+}
+
+func (op *operation) standsAt(then time.Time) bool {
+	return op.undone.IsZero() || op.undone.After(then)
 }
 
 func (p *player) deletesOf(id string) []*cloud.Run {
@@ -68,7 +78,7 @@ func missesQuery(run *cloud.Run) bool { return !strings.HasPrefix(run.Outcome.Re
 // mayStand lists what Output may be while a run that wrote none is the last: no output of an operation that failed.
 func (p *player) mayStand(quiet *cloud.Run) []string {
 	right := []string{""}
-	for _, run := range p.deploysOf(quiet.Job.ID) {
+	for _, run := range p.deploysAt(quiet.Job.ID, quiet.Started) {
 		if owner := p.ownerOf(run); run.Started.Before(quiet.Started) && acceptable(run) && owner.response.Status != engine.Failed {
 			if right = append(right, run.Outcome.Result.Output); !isQuiet(run) && owner.response.Status == engine.Success && !owner.detached() && owner.desired["Queries"] == nil {
 				right = right[len(right)-1:]
@@ -101,7 +111,7 @@ func (p *player) knowable(run *cloud.Run) bool {
 // rightPrevious lists the previous outputs that a run may be given: that of the last run whose output could be taken, or of an earlier one where that can't be known.
 func (p *player) rightPrevious(run *cloud.Run) []string {
 	var right []string
-	for _, earlier := range slices.Backward(p.deploysOf(run.Job.ID)) {
+	for _, earlier := range slices.Backward(p.deploysAt(run.Job.ID, run.Started)) {
 		if !earlier.Started.Before(run.Started) || !acceptable(earlier) {
 			continue
 		}
@@ -120,7 +130,7 @@ func (p *player) undisturbed(id string) bool {
 // lastSuccess is the latest operation on the resource before this one that succeeded, or nil.
 func (p *player) lastSuccess(before *operation) *operation {
 	for _, op := range slices.Backward(p.operations[:before.index]) {
-		if op.id == before.id && op.response.Status == engine.Success {
+		if op.id == before.id && op.response.Status == engine.Success && op.standsAt(before.began) {
 			return op
 		}
 	}

@@ -37,6 +37,9 @@ func (p *player) checkFailure(op *operation) {
 	if op.action == "DELETE" { // it may report the run of a DELETE that it took over from
 		runs = p.deletesOf(op.id)
 	}
+	if op.undoes != nil { // likewise
+		runs = append(runs, p.undosOf(op.undoes)...)
+	}
 	switch {
 	case op.action == "DELETE" && op.response.ErrorCode == "NotFound":
 	case p.meddled && op.failedWith("Someone deleted", "was deleted before", "Someone cancelled", "gave no result", "did not start on"):
@@ -55,9 +58,11 @@ func (p *player) checkFailure(op *operation) {
 
 func (p *player) checkSuccess(op *operation) {
 	output, _ := op.response.Model["Output"].(string)
-	if op.detached() && len(p.runsOf(op)) == 0 && strings.Contains(op.response.Message, "is running") {
+	switch {
+	case op.undoes != nil && p.checkRolledBack(op):
+	case op.detached() && len(p.runsOf(op)) == 0 && strings.Contains(op.response.Message, "is running"):
 		p.checkDetached(op, output)
-	} else if op.desired["Command"] != nil {
+	case op.desired["Command"] != nil:
 		p.checkDeployed(op, output)
 	}
 	read, answered := p.invoke(op, engine.Request{Action: "READ", RequestData: engine.RequestData{LogicalID: op.name, Properties: props{"Id": op.id}}})
@@ -105,7 +110,7 @@ func (p *player) checkDeployed(op *operation, output string) {
 // checkNeeded wants no run that the provider could have known to be needless.
 func (p *player) checkNeeded(op *operation) {
 	before := p.lastSuccess(op)
-	if len(p.runsOf(op)) == 0 || op.action != "UPDATE" || before == nil || !p.undisturbed(op.id) || !sameInputs(op.desired, before.desired) {
+	if len(p.runsOf(op)) == 0 || op.action != "UPDATE" || slices.ContainsFunc(p.runsOf(op), isUndo) || before == nil || !p.undisturbed(op.id) || !sameInputs(op.desired, before.desired) {
 		return
 	}
 	// A run is owed for one that has done something since, unless its failure is known. Only
@@ -119,25 +124,28 @@ func (p *player) checkNeeded(op *operation) {
 	neverStarted := func(earlier *operation) bool {
 		return op.cause == nil && earlier.id == op.id && strings.Contains(earlier.response.Message, "is running") && len(p.runsOf(earlier)) == 0
 	}
-	if !slices.ContainsFunc(p.operations, neverStarted) && !slices.ContainsFunc(p.deploysOf(op.id), isOwedFor) {
+	if !slices.ContainsFunc(p.operations, neverStarted) && !slices.ContainsFunc(p.deploysAt(op.id, op.began), isOwedFor) {
 		p.broke("once: operation %s ran a command though nothing had changed", op.name)
 	}
 }
 
 // checkRun looks at what a run was given, and at which command it was.
 func (p *player) checkRun(run *cloud.Run) {
+	owner := p.ownerOf(run)
+	if run.Job.Rollback != owner.isRollback() && !owner.cancelled && !owner.refused {
+		p.broke("honest: operation %s told its command that Rollback is %v", owner.name, run.Job.Rollback)
+	}
 	if run.Job.Action == "Create" {
 		return
 	}
-	owner := p.ownerOf(run)
 	if previous := run.Job.Previous; previous == nil || !slices.Contains(p.rightPrevious(run), *previous) {
 		p.broke("exact: operation %s was given the previous output %.20q, and not one of %.20q", owner.name, *cmp.Or(previous, new("(none)")), p.rightPrevious(run))
 	}
-	if run.Job.Action == "Delete" || owner.desired["UpdateCommand"] == nil {
+	if run.Job.Action == "Delete" || isUndo(run) || owner.desired["UpdateCommand"] == nil {
 		return
 	}
 	var made, mayHaveMade bool
-	for _, earlier := range p.deploysOf(run.Job.ID) {
+	for _, earlier := range p.deploysAt(run.Job.ID, run.Started) {
 		if earlier.Started.Before(run.Started) && !p.isUpdateCommand(earlier) {
 			made = made || applied(earlier) && p.knowable(earlier)
 			mayHaveMade = mayHaveMade || !plainlyFailed(earlier)

@@ -88,6 +88,7 @@ func randomHistory(seed uint64) history {
 	for range d.IntN(3) {
 		h.faults.writes[d.IntN(3*(len(h.versions)+1))] = pick(d, writeFaults...)
 	}
+	h = h.withDayTwo(dice{rand.New(rand.NewPCG(seed, 3))})
 	// Faults come in bursts, since the hard cases are those in which one hits the recovery from another.
 	for range d.IntN(3) + d.IntN(2) {
 		call, invocation := d.IntN(callsEach*(len(h.versions)+1)), d.IntN(invocationsEach*(len(h.versions)+1))
@@ -95,6 +96,21 @@ func randomHistory(seed uint64) history {
 			h.faults.calls[call+d.IntN(12)] = pick(d, callFaults...)
 		}
 		h.faults.invocations[invocation] = pick(d, invocationFaults...)
+	}
+	return h
+}
+
+// withDayTwo adds RollbackCommand, siblings that fail, and InstanceTags.
+func (h history) withDayTwo(d dice) history {
+	h.siblingFails, h.failedUndos = map[int]bool{}, d.IntN(6)/5
+	for i := range h.versions {
+		h.siblingFails[i] = d.oneIn(4)
+		if d.oneIn(3) {
+			h.versions[i] = with(h.versions[i], "RollbackCommand", fmt.Sprint("undo:", i))
+		}
+	}
+	if h.versions[0]["InstanceId"] != nil && d.oneIn(3) {
+		return h.onFleet()
 	}
 	return h
 }

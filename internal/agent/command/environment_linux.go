@@ -25,6 +25,9 @@ func NewEnvironment(inherited []string, j job.Job, secrets map[string]string) En
 		"HOME": "/root", "USER": "root", "LOGNAME": "root", "PYTHONUNBUFFERED": "1", region: j.Region, defaultRegion: j.Region,
 		"COMMANDRUNNER_ID": j.ID, "COMMANDRUNNER_STACK_ID": j.StackID, "COMMANDRUNNER_ACTION": j.Action,
 	})
+	if j.Rollback {
+		e["COMMANDRUNNER_ROLLBACK"] = "true"
+	}
 	if j.Previous != nil {
 		e[job.PreviousOutputVariable] = job.PreviousOutputFile
 	}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/base64"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -147,7 +149,7 @@ func (c *Cloud) findInstance(id string) (*Instance, error) {
 
 func (c *Cloud) describeInstances(_ *Call, in *ec2.DescribeInstancesInput) (*ec2.DescribeInstancesOutput, error) {
 	if len(in.InstanceIds) == 0 {
-		return nil, unsupported("DescribeInstances without InstanceIds")
+		return c.describeTagged(in)
 	}
 	out := &ec2.DescribeInstancesOutput{}
 	for _, id := range in.InstanceIds {
@@ -158,6 +160,37 @@ func (c *Cloud) describeInstances(_ *Call, in *ec2.DescribeInstancesInput) (*ec2
 		out.Reservations = append(out.Reservations, types.Reservation{Instances: []types.Instance{i.describe()}})
 	}
 	return out, nil
+}
+
+// describeTagged gives one instance a page, after an empty one, since EC2 promises no fuller pages. It lists terminated ones too.
+func (c *Cloud) describeTagged(in *ec2.DescribeInstancesInput) (*ec2.DescribeInstancesOutput, error) {
+	matching := slices.Sorted(maps.Keys(c.instances))
+	for _, filter := range in.Filters {
+		key, isTag := strings.CutPrefix(*filter.Name, "tag:")
+		if !isTag || len(filter.Values) != 1 {
+			return nil, unsupported("DescribeInstances with the filter " + *filter.Name)
+		}
+		matching = slices.DeleteFunc(matching, func(id string) bool {
+			value, has := c.instances[id].Tags[key]
+			return !has || !matchesFilter(filter.Values[0], value)
+		})
+	}
+	page, _ := strconv.Atoi(aws.ToString(in.NextToken))
+	out := &ec2.DescribeInstancesOutput{}
+	if page > 0 && page <= len(matching) {
+		out.Reservations = []types.Reservation{{Instances: []types.Instance{c.instances[matching[page-1]].describe()}}}
+	}
+	if page < len(matching) {
+		out.NextToken = new(strconv.Itoa(page + 1))
+	}
+	return out, nil
+}
+
+// matchesFilter reads * and ? as wildcards, unless a backslash comes first.
+func matchesFilter(pattern, value string) bool {
+	plain := strings.NewReplacer("/", "\x00", "[", "\x01").Replace // which mean something to path.Match
+	matches, _ := path.Match(plain(pattern), plain(value))
+	return matches
 }
 
 func (i *Instance) describe() types.Instance {

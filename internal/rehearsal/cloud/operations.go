@@ -48,7 +48,7 @@ func init() {
 	implement("ec2:DescribeInstanceTypes", unlimited, (*Cloud).describeInstanceTypes, "InstanceTypes")
 	implement("ec2:DescribeInstanceTypeOfferings", unlimited, (*Cloud).describeOfferings, "LocationType Filters")
 	implement("ec2:DescribeImages", unlimited, (*Cloud).describeImages, "ImageIds IncludeDeprecated")
-	implement("ec2:DescribeInstances", unlimited, (*Cloud).describeInstances, "InstanceIds")
+	implement("ec2:DescribeInstances", unlimited, (*Cloud).describeInstances, "InstanceIds Filters MaxResults NextToken")
 	implement("ec2:GetConsoleOutput", unlimited, (*Cloud).getConsoleOutput, "InstanceId Latest")
 
 	implement("ssm:GetParameter", parameterReads, (*Cloud).getParameter, "Name WithDecryption")

@@ -29,6 +29,7 @@ const (
 
 // server is what EC2 and SSM say of the instance.
 type server struct {
+	id      string
 	state   types.InstanceStateName // empty if EC2 doesn't know it
 	started time.Time
 	consent runner.Consent
@@ -50,7 +51,7 @@ func (r *Runner) inspect(ctx context.Context) (s server, err error) {
 	var offline bool
 	err = r.api.Clock.Together(
 		func() (err error) { s, err = r.describe(ctx); return err },
-		func() error { offline = r.isOffline(ctx); return nil },
+		func() error { offline = r.isOffline(ctx, r.instance); return nil },
 	)
 	s.offline = offline
 	return s, err
@@ -65,9 +66,12 @@ func (r *Runner) describe(ctx context.Context) (server, error) {
 	if err != nil || len(out.Reservations) == 0 || len(out.Reservations[0].Instances) == 0 {
 		return server{}, err
 	}
-	found := out.Reservations[0].Instances[0]
+	return serverOf(out.Reservations[0].Instances[0]), nil
+}
+
+func serverOf(found types.Instance) server {
 	s := server{
-		state: types.InstanceStateNamePending, started: aws.ToTime(found.LaunchTime),
+		id: aws.ToString(found.InstanceId), state: types.InstanceStateNamePending, started: aws.ToTime(found.LaunchTime),
 		linux: found.Platform == "" && !strings.HasPrefix(string(found.InstanceType), "mac"),
 	}
 	if found.State != nil {
@@ -81,20 +85,23 @@ func (r *Runner) describe(ctx context.Context) (server, error) {
 			s.consent = runner.Consent(aws.ToString(tag.Value))
 		}
 	}
-	return s, nil
+	return s
 }
 
 // isOffline asks about the connection, because an instance whose agent has stopped stays Online
 // for a while, and accepts commands. It is only a check, so one that can't be made says no.
-func (r *Runner) isOffline(ctx context.Context) bool {
-	out, err := r.api.SSM().GetConnectionStatus(ctx, &ssm.GetConnectionStatusInput{Target: &r.instance})
+func (r *Runner) isOffline(ctx context.Context, instance string) bool {
+	out, err := r.api.SSM().GetConnectionStatus(ctx, &ssm.GetConnectionStatusInput{Target: &instance})
 	return err == nil && strings.EqualFold(string(out.Status), string(ssmtypes.ConnectionStatusNotConnected))
 }
 
 // Prepare implements runner.Runner. An operation that runs nothing now needs no instance that is up.
 func (r *Runner) Prepare(ctx context.Context, run runner.Run, checks runner.Checks) error {
-	if run.NeverRuns() {
+	switch {
+	case run.NeverRuns(), run.Token == "" && r.instance == "":
 		return nil
+	case r.instance == "":
+		return r.choose(ctx, run.Spec.InstanceTags, checks)
 	}
 	s, err := r.inspect(ctx)
 	if err == nil {
@@ -116,12 +123,16 @@ func (r *Runner) Prepare(ctx context.Context, run runner.Run, checks runner.Chec
 
 // checkConsent refuses an instance that is not there for commands to run on.
 func (r *Runner) checkConsent(s server) error {
+	advice := "Set InstanceId to a running instance."
+	if r.byTags {
+		advice = "Deploy again, and the run goes to another."
+	}
 	switch {
-	case s.state == "":
+	case s.state == "" && !r.byTags:
 		return runner.TargetGone{Cause: failure.Invalid("InstanceId %s does not exist in %s.", r.instance, r.api.Region).
 			WithAdvice("Check the id, and the region.").After(freshFor)}
 	case s.gone():
-		return runner.TargetGone{Cause: failure.Invalid("The instance %s is terminated.", r.instance).WithAdvice("Set InstanceId to a running instance.")}
+		return runner.TargetGone{Cause: failure.Invalid("The instance %s is terminated.", r.instance).WithAdvice("%s", advice)}
 	case s.consent.IsNone():
 		return failure.Invalid("The instance %s lacks the tag %s=true, so %s. Commands run there as root, and the tag is its owner's consent.", r.instance, spec.ConsentTag, r.notSent()).
 			WithAdvice("Add the tag where the instance is declared, or: %s", r.command("ec2", "create-tags", "--resources", r.instance, "--tags", "Key="+spec.ConsentTag+",Value=true")).

@@ -31,7 +31,8 @@ type Runner struct {
 	api      *awsapi.API
 	bucket   *bucket.Bucket
 	resource string // its Id
-	instance string
+	instance string // empty until InstanceTags has found one
+	byTags   bool
 }
 
 // cursor travels in callback contexts.
@@ -72,9 +73,9 @@ type sent struct {
 	At        time.Time     `json:"at"`
 }
 
-// Open returns the runner of a resource that has an InstanceId.
+// Open returns the runner of a resource that has an InstanceId or InstanceTags.
 func Open(api *awsapi.API, handover *bucket.Bucket, target runner.Target, saved []byte) (*Runner, error) {
-	r := &Runner{api: api, bucket: handover, resource: target.ID, instance: target.InstanceID}
+	r := &Runner{api: api, bucket: handover, resource: target.ID, instance: target.InstanceID, byTags: target.ByTags}
 	if len(saved) == 0 {
 		return r, nil
 	}
@@ -99,7 +100,7 @@ func (r *Runner) Status() runner.Status {
 	invocation := []string{"--command-id", r.Sent.CommandID, "--instance-id", r.instance}
 	status := r.command(append([]string{"ssm", "get-command-invocation", "--query", "Status"}, invocation...)...)
 	return runner.Status{
-		Poll: r.pollDelay(), Cursor: r.cursor, Place: r.place(), Stays: r.Stays,
+		Poll: r.pollDelay(), Cursor: r.cursor, Instance: r.instance, Place: r.place(), Stays: r.Stays,
 		Wait: "To wait for its outcome: while " + status + " | grep -qE 'Pending|InProgress|Delayed|Cancelling'; do sleep 5; done; " +
 			r.command(append([]string{"ssm", "wait", "command-executed"}, invocation...)...),
 	}
