@@ -10,10 +10,18 @@ Parameters:
     Description: The name that the type was built with (TYPE in make submit or make dist). Never change it in an update.
     Default: Example::CloudFormation::CommandRunner
     AllowedPattern: "[A-Za-z0-9]{2,64}(::[A-Za-z0-9]{2,64}){2}"
+  InstanceRolePath:
+    Type: String
+    Description: >
+      A template may give its command any role under this IAM path, if that role consents. The CDK construct
+      and the examples make their roles under the default. Leave it empty to allow InstanceRoleArns alone.
+    Default: /commandrunner/
+    AllowedPattern: "((/[A-Za-z0-9_+=,.@-]+)+/)?"
+    ConstraintDescription: must be empty, or a path such as /commandrunner/
   InstanceRoleArns:
     Type: CommaDelimitedList
     Description: >
-      The roles, not instance profiles, that a template may give its command through Role. Default none.
+      Other roles, not instance profiles, that a template may give its command through Role. Default none.
       Wildcards work, and * for the account lets one value serve every account.
     Default: ""
     AllowedPattern: '(arn:[a-z-]+:iam::([0-9]{12}|\*):role/.+)?'
@@ -54,6 +62,7 @@ Parameters:
     AllowedValues: ["true", "false"]
 
 Conditions:
+  HasInstanceRolePath: !Not [!Equals [!Ref InstanceRolePath, ""]]
   HasInstanceRoles: !Not [!Equals [!Join ["", !Ref InstanceRoleArns], ""]]
   HasImageParameters: !Not [!Equals [!Join ["", !Ref ImageParameterArns], ""]]
   HasTopics: !Not [!Equals [!Join ["", !Ref TopicArns], ""]]
@@ -225,6 +234,19 @@ Resources:
               - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*
 
           # A service's name ends in the partition's own suffix in some partitions and not in others.
+          - !If
+            - HasInstanceRolePath
+            - Sid: PassRolesUnderPathToEC2
+              Effect: Allow
+              Action: iam:PassRole
+              Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role${InstanceRolePath}*
+              Condition:
+                StringEquals:
+                  iam:PassedToService:
+                    - ec2.amazonaws.com
+                    - !Sub ec2.${AWS::URLSuffix}
+            - !Ref AWS::NoValue
+
           - !If
             - HasInstanceRoles
             - Sid: PassNamedRolesToEC2

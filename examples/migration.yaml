@@ -32,6 +32,7 @@ Resources:
   Role:
     Type: AWS::IAM::Role
     Properties:
+      Path: /commandrunner/ # the scoped role may pass the roles under this path
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:

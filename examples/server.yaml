@@ -20,13 +20,15 @@ Resources:
           - Effect: Allow
             Principal: {Service: ec2.amazonaws.com}
             Action: sts:AssumeRole
-      ManagedPolicyArns:
-        - !Sub arn:${AWS::Partition}:iam::aws:policy/AmazonSSMManagedInstanceCore
       Policies:
-        - PolicyName: log
+        - PolicyName: commands
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
+              # The SSM Agent needs these to receive commands.
+              - Effect: Allow
+                Action: [ssm:UpdateInstanceInformation, "ssmmessages:*", "ec2messages:*"]
+                Resource: "*"
               - Effect: Allow
                 Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:cloudformation-commandrunner-log-group:*
@@ -44,7 +46,8 @@ Resources:
       InstanceType: t3.micro
       IamInstanceProfile: !Ref Profile
       Tags:
-        - {Key: "commandrunner:allow", Value: "true"}
+        # It consents to the commands of this stack alone.
+        - {Key: "commandrunner:allow", Value: !Ref "AWS::StackName"}
 
   Nginx:
     Type: Example::CloudFormation::CommandRunner

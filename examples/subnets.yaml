@@ -13,6 +13,7 @@ Resources:
   Role:
     Type: AWS::IAM::Role
     Properties:
+      Path: /commandrunner/ # the scoped role may pass the roles under this path
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -44,7 +45,6 @@ Resources:
       Environment:
         VPC: !Ref VpcId
       Triggers: [!Ref Revision]
-      # Without pipefail, a refused call would come back as an empty list.
       Command: |
         aws ec2 describe-subnets --filters "Name=vpc-id,Values=$VPC" \
           --query 'Subnets[].[SubnetId]' --output text | sort > /command-output.txt

@@ -30,14 +30,16 @@ Resources:
           - Effect: Allow
             Principal: {Service: ec2.amazonaws.com}
             Action: sts:AssumeRole
-      ManagedPolicyArns:
-        - !Sub arn:${AWS::Partition}:iam::aws:policy/AmazonSSMManagedInstanceCore
       # Every command on the worker has all of these permissions.
       Policies:
         - PolicyName: commands
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
+              # The SSM Agent needs these to receive commands.
+              - Effect: Allow
+                Action: [ssm:UpdateInstanceInformation, "ssmmessages:*", "ec2messages:*"]
+                Resource: "*"
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !Ref SecretArn
@@ -59,7 +61,8 @@ Resources:
       SubnetId: !Ref SubnetId
       SecurityGroupIds: [!Ref ClientGroupId]
       Tags:
-        - {Key: "commandrunner:allow", Value: "true"}
+        # It consents to the commands of this stack alone.
+        - {Key: "commandrunner:allow", Value: !Ref "AWS::StackName"}
 
   # What this installs stays on the worker's disk, for the commands that depend on it.
   Tools:

@@ -39,10 +39,12 @@ func TestInstallHasTheScopedRole(t *testing.T) {
 	for name, value := range everyOption {
 		parameters[name] = places[0].fill(value)
 	}
-	install := bindTemplate(t, "install.yaml", parameters)
-	for _, r := range bindTemplate(t, "scoped-role.yaml", parameters).Resources {
-		if diff := cmp.Diff(propertiesOf(t, r).Plain(), propertiesOf(t, install.Resource(r.Name)).Plain()); diff != "" {
-			t.Errorf("run make generate: %s (-scoped-role.yaml +install.yaml):\n%s", r.Name, diff)
+	for _, given := range []map[string]string{{}, parameters} {
+		install := bindTemplate(t, "install.yaml", given)
+		for _, r := range bindTemplate(t, "scoped-role.yaml", given).Resources {
+			if diff := cmp.Diff(propertiesOf(t, r).Plain(), propertiesOf(t, install.Resource(r.Name)).Plain()); diff != "" {
+				t.Errorf("run make generate: %s (-scoped-role.yaml +install.yaml):\n%s", r.Name, diff)
+			}
 		}
 	}
 }

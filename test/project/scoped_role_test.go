@@ -80,6 +80,9 @@ func TestScopedRoleAllowsOnlyWhatIsItsOwn(t *testing.T) {
 			{never, "ssm:SendCommand", "arn:P:ec2:R:A:instance/i-1", "", ""},
 			{never, "ec2:CreateTags", "arn:P:ec2:R:A:instance/i-1", "aws:TagKeys", "commandrunner:allow"},
 			{withOptions, "iam:PassRole", "arn:P:iam::A:role/runners/one", "iam:PassedToService", p.ec2},
+			{always, "iam:PassRole", "arn:P:iam::A:role/commandrunner/App-RunRole-1", "iam:PassedToService", p.ec2},
+			{never, "iam:PassRole", "arn:P:iam::A:role/commandrunner/App-RunRole-1", "iam:PassedToService", "lambda.amazonaws.com"},
+			{never, "iam:PassRole", "arn:P:iam::A:role/commandrunner-admin", "iam:PassedToService", p.ec2},
 			{never, "iam:PassRole", "arn:P:iam::A:role/admin", "iam:PassedToService", p.ec2},
 			{never, "iam:PassRole", "arn:P:iam::A:role/migrate", "iam:PassedToService", "cloudformation.amazonaws.com"},
 			{always, "iam:SimulatePrincipalPolicy", "ExecutionRole.Arn", "", ""},
@@ -106,6 +109,14 @@ func TestScopedRoleAllowsOnlyWhatIsItsOwn(t *testing.T) {
 			if got, want := r.allowedBy(full), c.when&withOptions != 0; got != want {
 				t.Errorf("with every option, %v is allowed: %t, want %t", r, got, want)
 			}
+		}
+	}
+}
+
+func TestScopedRolePassesNoRoleWithAnEmptyPath(t *testing.T) {
+	for _, s := range scopedPolicy(t, places[0], map[string]string{"InstanceRolePath": ""}) {
+		if s.Action.match("iam:PassRole") {
+			t.Errorf("it may pass %v", s.Resource)
 		}
 	}
 }
