@@ -1,11 +1,12 @@
-import { Token, Tokenization } from 'aws-cdk-lib';
+import { type Stack, Token, Tokenization } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { CfnCommandRunner, type CfnCommandRunnerProps } from './cfn-command-runner.generated';
 import { checkProps, mistake } from './private/check';
+import { allowOnInstance } from './private/consent';
 import { grantLog, grantSecret, grantSsmAgent } from './private/grants';
-import { consent, type Host, hostOf } from './private/host';
+import { type Host, hostOf } from './private/host';
 import { MAX_VALUES } from './private/limits';
 import { UnknownRole } from './private/missing-grant';
 import { orderCommand } from './private/ordering';
@@ -20,13 +21,16 @@ import { type CommandRunnerProps, WaitMode } from './props';
  */
 export class CommandRunner extends Construct implements iam.IGrantable, ec2.IConnectable {
   /**
-   * Gives an instance the tag that consents to commands, and lets its SSM Agent take them.
+   * Gives an instance the tag that consents to one stack's commands, and lets its SSM Agent take them.
    *
    * A CommandRunner does this for its `instance`. Call it yourself to keep the consent through the deployment that
    * removes the instance's last command, whose `deleteCommand` still needs it.
+   *
+   * @param instance the instance
+   * @param stack the stack that has the commands. The default is the instance's own
    */
-  public static allowOn(instance: ec2.IInstance): void {
-    consent(instance);
+  public static allowOn(instance: ec2.IInstance, stack?: Stack): void {
+    allowOnInstance(stack ?? instance, instance);
   }
 
   /** The low-level resource, for settings that the construct lacks. */

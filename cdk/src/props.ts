@@ -152,7 +152,7 @@ export interface CommandRunnerProps {
   /**
    * An instance of this app to run on, in place of a new one.
    *
-   * It gets the tag that consents to this, and its role gets the grants.
+   * It gets the tag that consents to this stack's commands, and its role gets the grants.
    *
    * @default - a new instance for each run
    */
@@ -169,6 +169,8 @@ export interface CommandRunnerProps {
 
   /**
    * The role that commands run with. EC2 must be able to assume it.
+   *
+   * A role that another stack of the app declares gets the tag that consents to this stack's commands.
    *
    * @default - a role of the construct's own, or that of `instance` or `instanceProfile`
    */

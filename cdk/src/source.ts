@@ -1,16 +1,20 @@
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
-import * as assets from 'aws-cdk-lib/aws-s3-assets';
+import type * as assets from 'aws-cdk-lib/aws-s3-assets';
 import type { Construct } from 'constructs';
+import { assetOf } from './private/asset';
 import { grant, grantKey } from './private/grants';
 
-/** Files for the commands. A zip or tar archive is unpacked, and any other object is one executable file. */
+/** Files for the commands. A zip or tar archive is unpacked, and any other object, such as a .jar, is one executable file. */
 export abstract class Source {
   /**
-   * A local folder or file, which the CDK uploads. A change of its content runs the command again.
+   * A local folder or file, which the CDK uploads. A change of its names, content or run bits runs the command again.
+   *
+   * A folder leaves out the app's output folder, `.git`, `__pycache__`, `*.pyc`, `.DS_Store`, `.env`, `cdk.out`, and what
+   * its `.commandrunnerignore` names. A link that leads outside it is refused, unless that file has `!NAME` for it.
    *
    * @param path the folder or the file, relative to where the app runs
-   * @param options what to leave out, how to bundle it, and so on
+   * @param options what else to leave out, how to bundle it, and so on
    */
   public static fromAsset(path: string, options?: assets.AssetOptions): Source {
     return new AssetSource(path, options);
@@ -60,7 +64,7 @@ class AssetSource extends Source {
 
   public bind(scope: Construct, reader: iam.IGrantable): string {
     // The asset's own grantRead covers every asset of the account.
-    const asset = new assets.Asset(scope, 'Source', { ...this.options, path: this.path });
+    const asset = assetOf(scope, this.path, this.options);
     return new ObjectSource(asset.bucket, asset.s3ObjectKey).bind(scope, reader);
   }
 }

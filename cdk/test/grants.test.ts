@@ -32,7 +32,7 @@ function granted(props: (stack: Stack) => CommandRunnerProps): { lines: string[]
   const lines = statementsOf(runner.node.findChild('Policy')).map(({ Action, Resource, Condition }) =>
     [String(Action), 'on', String(Resource), ...(Condition ? [JSON.stringify(Condition)] : [])].join(' '),
   );
-  assert.deepEqual(Object.keys(resourceOf(runner.node.findChild('Role')).Properties), ['AssumeRolePolicyDocument']);
+  assert.deepEqual(Object.keys(resourceOf(runner.node.findChild('Role')).Properties), ['AssumeRolePolicyDocument', 'Path']);
   Template.fromStack(stack).resourceCountIs('AWS::IAM::Policy', 1);
   return { lines, properties: resourceOf(runner).Properties };
 }
@@ -129,7 +129,7 @@ test('an instance consents once, before it boots, and its role gets the grants',
   const defaultPolicy = instance.role.node.findChild('DefaultPolicy');
   assert.deepEqual(statementsOf(defaultPolicy), [{ Action: SSM_AGENT, Effect: 'Allow', Resource: '*' }]);
   assert.ok(resourceOf(instance).DependsOn?.includes(idOf(defaultPolicy)));
-  const consenting = Object.entries(resourcesOf(stack)).filter(([, resource]) => JSON.stringify(resource).includes('"Key":"commandrunner:allow","Value":"true"'));
+  const consenting = Object.entries(resourcesOf(stack)).filter(([, resource]) => JSON.stringify(resource).includes('"Key":"commandrunner:allow","Value":{"Ref":"AWS::StackName"}'));
   assert.deepEqual(consenting.map(([id]) => id), [idOf(instance)]);
 
   assert.deepEqual(Object.keys(resourceOf(runner).Properties).sort(), ['Command', 'InstanceId', 'LogGroup', 'Source']);
@@ -145,7 +145,7 @@ test('a bastion host can be the instance', () => {
   const instance = new ec2.BastionHostLinux(stack, 'Bastion', { vpc: newVpc(stack) });
   const runner = new CommandRunner(stack, 'Run', { command, instance });
   assert.equal(runner.role, instance.role);
-  Template.fromStack(stack).hasResourceProperties('AWS::EC2::Instance', { Tags: Match.arrayWith([{ Key: 'commandrunner:allow', Value: 'true' }]) });
+  Template.fromStack(stack).hasResourceProperties('AWS::EC2::Instance', { Tags: Match.arrayWith([{ Key: 'commandrunner:allow', Value: { Ref: 'AWS::StackName' } }]) });
 });
 
 test('two stacks give one role policies of different names', () => {

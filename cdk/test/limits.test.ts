@@ -4,9 +4,9 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { RerunOn, WaitMode } from '../src';
+import { CommandRunner, RerunOn, WaitMode } from '../src';
 import { FILE, MAX_GROUPS, MAX_RETRIES, MAX_TIMEOUT, MAX_TOPICS, MAX_VALUES, VARIABLE } from '../src/private/limits';
-import { ROOT, SCHEMA } from './support';
+import { newStack, resourceOf, ROOT, SCHEMA } from './support';
 
 const { properties } = SCHEMA;
 
@@ -31,4 +31,13 @@ test("the limits are the schema's", () => {
 test("the limit on security groups, which the schema lacks, is the handler's", () => {
   const source = readFileSync(join(ROOT, '..', 'internal', 'spec', 'validate.go'), 'utf8');
   assert.equal(/maxGroups\s*=\s*(\d+)/.exec(source)?.[1], String(MAX_GROUPS));
+});
+
+test('the default role is under the path that install.yaml and the scoped role may pass by default', () => {
+  const runner = new CommandRunner(newStack(), 'Run', { command: 'true' });
+  const { Path } = resourceOf(runner.node.findChild('Role')).Properties;
+  for (const file of ['install.yaml', 'scoped-role.yaml']) {
+    const template = readFileSync(join(ROOT, '..', file), 'utf8');
+    assert.equal(/^ {2}InstanceRolePath:$[^]*?Default: (.*)/m.exec(template)?.[1], Path, file);
+  }
 });

@@ -7,7 +7,7 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import * as s3 from 'aws-cdk-lib/aws-s3';
 import * as secretsmanager from 'aws-cdk-lib/aws-secretsmanager';
 import * as sqs from 'aws-cdk-lib/aws-sqs';
-import { Construct, DependencyGroup, type IConstruct } from 'constructs';
+import { Construct, DependencyGroup, type IConstruct, Node } from 'constructs';
 import { CfnCommandRunner, CommandRunner, Secret, Source } from '../src';
 import { idOf, newApp, newDatabase, newInstance, newStack, newVpc, resourceOf, warningsOf } from './support';
 
@@ -150,20 +150,45 @@ for (const [kind, newClient] of [['a service', newService], ['an instance', newI
   });
 }
 
-test('a dependency that is no construct concerns the command alone too, and can be removed', () => {
+test("a dependency concerns the command alone when it is added as jsii does, through the node's prototype", () => {
   const stack = newStack();
   const vpc = newVpc(stack);
   const db = newDatabase(stack, vpc);
   const runner = new CommandRunner(stack, 'Run', { command, vpc });
   const unwanted = new s3.Bucket(stack, 'Unwanted');
   runner.connections.allowToDefaultPort(db);
-  runner.node.addDependency(new DependencyGroup(db), unwanted);
-  runner.node.removeDependency(unwanted);
-  new sqs.Queue(stack, 'Queue').grantPurge(runner).applyBefore(runner);
-  assertAwaits(runner, /^Db$/, /Role\/DefaultPolicy/);
+  Node.prototype.addDependency.call(runner.node, db, unwanted);
+  Node.prototype.removeDependency.call(runner.node, unwanted);
+  assertAwaits(runner, /^Db$/, /Db\/SecurityGroup\/from/);
   assert.ok(!awaitedBy(runner).includes('Unwanted'));
-  assert.deepEqual(awaitedBy(runner.node.findChild('Role')), []);
+  assert.deepEqual(['Role', 'SecurityGroup'].flatMap((id) => awaitedBy(runner.node.findChild(id))), []);
+  assert.deepEqual(Object.entries(runner.node).filter(([, value]) => typeof value === 'function'), []);
 });
+
+test('it waits for a dependency that is no construct', () => {
+  const stack = newStack();
+  const runner = new CommandRunner(stack, 'Run', { command });
+  runner.node.addDependency(new DependencyGroup(new s3.Bucket(stack, 'Bucket')));
+  assertAwaits(runner, /^Bucket$/);
+});
+
+for (const kind of ['group', 'grant']) {
+  test(`a ${kind} that would make a circle is refused, with advice that works`, () => {
+    const waiting = (nodeOf: (runner: CommandRunner) => Node) => {
+      const stack = newStack();
+      const vpc = newVpc(stack);
+      const db = newDatabase(stack, vpc);
+      const runner = new CommandRunner(stack, 'Run', { command, vpc });
+      runner.connections.allowToDefaultPort(db);
+      nodeOf(runner).addDependency(kind === 'group' ? new DependencyGroup(db) : new sqs.Queue(stack, 'Queue').grantPurge(runner));
+      return runner;
+    };
+    assert.throws(() => resourceOf(waiting((runner) => runner.node)), /App\/Run.* can't wait for .* Add that dependency to the CommandRunner's resource.node/);
+    const advised = waiting((runner) => runner.resource.node);
+    assertAwaits(advised, kind === 'group' ? /^Db$/ : /Role\/DefaultPolicy/);
+    assert.deepEqual(awaitedBy(advised.node.findChild('Role')), []);
+  });
+}
 
 test('a part of a dependency that waits for the command is left out with a warning', () => {
   const stack = newStack();

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { after } from 'node:test';
 import { App, CfnResource, Stack } from 'aws-cdk-lib';
 import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
@@ -24,6 +24,21 @@ const scratch = mkdtempSync(join(tmpdir(), 'cdk-commandrunner-'));
 after(() => {
   rmSync(scratch, { recursive: true });
 });
+
+/** Makes a folder. A value that starts with -> makes a link, and any other is a file's content. */
+export function newFolder(files: Record<string, string | Buffer>): string {
+  const folder = mkdtempSync(join(scratch, 'folder-'));
+  for (const [name, content] of Object.entries(files)) {
+    const at = join(folder, name);
+    mkdirSync(dirname(at), { recursive: true });
+    if (typeof content === 'string' && content.startsWith('-> ')) {
+      symlinkSync(content.slice('-> '.length), at);
+    } else {
+      writeFileSync(at, content);
+    }
+  }
+  return folder;
+}
 
 export function newApp(context: Record<string, unknown> = {}): App {
   return new App({ context, outdir: mkdtempSync(join(scratch, 'cdk.out-')) });

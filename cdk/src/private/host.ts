@@ -1,15 +1,14 @@
 // Where a command runs: on a new instance, or on one that exists.
 
-import { Annotations, Lazy, Tags } from 'aws-cdk-lib';
+import { Annotations, Lazy } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type { Construct, IDependable } from 'constructs';
 import type { CfnCommandRunnerProps } from '../cfn-command-runner.generated';
 import type { CommandRunnerProps } from '../props';
 import { mistake } from './check';
-import { grantSsmAgent } from './grants';
-import { resourcesIn } from './graph';
-import { MAX_GROUPS } from './limits';
+import { allowAsRole, allowOnInstance, instancesIn } from './consent';
+import { MAX_GROUPS, ROLE_PATH } from './limits';
 
 export interface Host {
   /** The resource's properties that say where it runs. */
@@ -36,28 +35,15 @@ export function hostOf(scope: Construct, props: CommandRunnerProps): Host {
   return newInstance(scope, props);
 }
 
-const consenting = new WeakSet<ec2.IInstance>();
-
-/** Gives an instance the tag that consents to commands, and lets its SSM Agent take them. */
-export function consent(instance: ec2.IInstance): void {
-  if (consenting.has(instance)) {
-    return;
-  }
-  consenting.add(instance);
-  Tags.of(instance).add('commandrunner:allow', 'true', { includeResourceTypes: [ec2.CfnInstance.CFN_RESOURCE_TYPE_NAME] });
-  // In the role's default policy, which the instance waits for. An SSM Agent that is refused at boot is slow to try again.
-  grantSsmAgent(instance);
-}
-
 function declaredInstance(scope: Construct, instance: ec2.IInstance): Host {
-  const resources = resourcesIn(instance).filter((resource) => resource.cfnResourceType === ec2.CfnInstance.CFN_RESOURCE_TYPE_NAME);
+  const resources = instancesIn(instance);
   if (resources.length === 0) {
     throw mistake(scope, `this app doesn't declare the instance ${instance.node.path}, so it can't tag it. Use instanceId and role.`);
   }
   if (instance instanceof ec2.Instance && instance.osType === ec2.OperatingSystemType.WINDOWS) {
     throw mistake(scope, `the instance ${instance.node.path} runs Windows, and commands need Linux.`);
   }
-  consent(instance);
+  allowOnInstance(scope, instance);
   return {
     properties: { instanceId: instance.instanceId },
     role: 'roleArn' in instance.grantPrincipal ? (instance.grantPrincipal as iam.IRole) : undefined,
@@ -69,6 +55,7 @@ function declaredInstance(scope: Construct, instance: ec2.IInstance): Host {
 
 function newInstance(scope: Construct, props: CommandRunnerProps): Host {
   const { role, profile } = identityOf(scope, props);
+  allowAsRole(scope, role, profile);
   const placed = props.vpc && placeIn(scope, props.vpc, props.vpcSubnets);
   const securityGroups = props.securityGroups ?? (props.vpc && [newSecurityGroup(scope, props.vpc)]);
   const connections = securityGroups && new ec2.Connections({ securityGroups });
@@ -117,7 +104,7 @@ function identityOf(scope: Construct, props: CommandRunnerProps): { role?: iam.I
   if (props.instanceProfile) {
     return { role: props.instanceProfile.role, profile: props.instanceProfile };
   }
-  const role = props.role ?? new iam.Role(scope, 'Role', { assumedBy: new iam.ServicePrincipal('ec2.amazonaws.com') });
+  const role = props.role ?? new iam.Role(scope, 'Role', { assumedBy: new iam.ServicePrincipal('ec2.amazonaws.com'), path: ROLE_PATH });
   return { role, profile: new iam.InstanceProfile(scope, 'InstanceProfile', { role }) };
 }
 

@@ -8,3 +8,6 @@ export const MAX_RETRIES = 10;
 export const MAX_TIMEOUT = 43200;
 export const MAX_TOPICS = 5;
 export const MAX_VALUES = 10;
+
+/** The scoped role, which install.yaml has too, may pass the roles under this path by default. */
+export const ROLE_PATH = '/commandrunner/';

@@ -1,6 +1,6 @@
 // When CloudFormation runs a command: after all that it needs, and with no circular dependency.
 
-import { Annotations, CfnResource } from 'aws-cdk-lib';
+import { Annotations, Aspects, CfnResource } from 'aws-cdk-lib';
 import { Dependable, type IConstruct, type IDependable } from 'constructs';
 import type { CfnCommandRunner } from '../cfn-command-runner.generated';
 import { deployedStackOf, Graph, resourcesIn } from './graph';
@@ -31,13 +31,41 @@ export function orderCommand(construct: IConstruct, command: CfnCommandRunner, h
   const order = new Order(command, host);
   command.node.addDependency(...host.awaited, order);
   Dependable.implement(construct, new Roots(() => [command]));
-  // They can't be moved afterwards: a node lists the constructs in a grant or a group, but removes only the whole.
-  construct.node.addDependency = (...dependencies) => {
-    dependencies.forEach((dependency) => order.named.add(dependency));
-  };
-  construct.node.removeDependency = (...dependencies) => {
-    dependencies.forEach((dependency) => order.named.delete(dependency));
-  };
+  Aspects.of(construct).add({
+    visit: (visited) => {
+      if (visited === construct) {
+        takeDependencies(construct).forEach((dependency) => order.named.add(dependency));
+      }
+    },
+  });
+  construct.node.addValidation({ validate: () => circlesIn(construct, command) });
+}
+
+/** Removes the constructs that one depends on, and returns them. A grant or a group stays: a node lists only what is in it. */
+function takeDependencies({ node }: IConstruct): IConstruct[] {
+  const taken: IConstruct[] = [];
+  // A node lists another CommandRunner as its command, so whatever is around a listed construct may be the one to remove.
+  for (const candidate of new Set(node.dependencies.flatMap((listed) => listed.node.scopes))) {
+    const before = node.dependencies.length;
+    node.removeDependency(candidate);
+    if (node.dependencies.length < before) {
+      taken.push(candidate);
+    }
+  }
+  return taken;
+}
+
+/** Returns an error if a dependency that has stayed on the whole construct makes a circle through its role or its group. */
+function circlesIn(construct: IConstruct, command: CfnCommandRunner): string[] {
+  const awaited = construct.node.dependencies.flatMap(resourcesIn);
+  if (awaited.length === 0) {
+    return [];
+  }
+  const graph = new Graph(command);
+  const parts = resourcesIn(construct).filter((part) => part !== command);
+  const circular = awaited.find((resource) => parts.some((part) => resource !== part && graph.comesAfter(resource, part)));
+  const advice = "Add that dependency to the CommandRunner's resource.node, where it concerns the command alone.";
+  return circular ? [`Its role and security group can't wait for ${circular.node.path}, which needs one of its parts. ${advice}`] : [];
 }
 
 /** Returns the resource that a construct stands for, such as a database's instance, if it has one. */
@@ -53,7 +81,7 @@ class Order implements IDependable {
   private static choosing = false;
 
   /** What the app made the construct depend on. */
-  public readonly named = new Set<IDependable>();
+  public readonly named = new Set<IConstruct>();
 
   private chosen?: CfnResource[];
 

@@ -1,11 +1,10 @@
 // Rehearses what the construct synthesizes. It needs build/commandrunner.
 
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { CfnOutput, NestedStack, Stack, type StackProps } from 'aws-cdk-lib';
+import { CfnOutput, NestedStack, type Stack } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as kms from 'aws-cdk-lib/aws-kms';
 import * as logs from 'aws-cdk-lib/aws-logs';
@@ -13,28 +12,8 @@ import * as secretsmanager from 'aws-cdk-lib/aws-secretsmanager';
 import * as sqs from 'aws-cdk-lib/aws-sqs';
 import * as ssm from 'aws-cdk-lib/aws-ssm';
 import { CommandRunner, Secret, Source } from '../../src';
-import { MIGRATIONS, newApp, newDatabase, newInstance, newVpc, type Resource, ROOT, TYPE } from '../support';
-
-/** The feature flags that cdk init gives a new app. */
-const FLAGS = JSON.parse(readFileSync(join(ROOT, 'node_modules/aws-cdk-lib/recommended-feature-flags.json'), 'utf8')) as Record<string, unknown>;
-
-interface Step {
-  outputs: Record<string, string>;
-  resources: Record<string, { runs?: number; log?: string }>;
-}
-
-/** Returns the cdk.out folder of an app with one stack. */
-function synthesize(define: (stack: Stack) => void, props?: StackProps): string {
-  const app = newApp({ ...FLAGS, 'aws:cdk:enable-path-metadata': true, 'aws:cdk:version-reporting': true });
-  define(new Stack(app, 'App', props));
-  return app.synth().directory;
-}
-
-function rehearse(...args: string[]): { steps: Step[]; notes: string } {
-  const { status, stdout, stderr } = spawnSync(join(ROOT, '..', 'build', 'commandrunner'), ['try', '--json', ...args], { encoding: 'utf8' });
-  assert.equal(status, 0, stderr);
-  return { steps: (JSON.parse(stdout) as { steps: Step[] }).steps, notes: stderr };
-}
+import { MIGRATIONS, newDatabase, newInstance, newVpc, type Resource, TYPE } from '../support';
+import { rehearse, type Step, synthesize } from './support';
 
 /** Rehearses, and wants no note. */
 function rehearseCleanly(...args: string[]): Step[] {
@@ -140,4 +119,13 @@ test('on an instance, a new source runs the command again, and a later command s
     });
   const steps = rehearseCleanly(version('001-orders.sql'), version('002-placed.sql'));
   assert.deepEqual(steps.map(logsOf), [['CREAT'], ['ALTER'], ['removed']]);
+});
+
+test('an instance in a nested stack consents to the commands of the stack around it', () => {
+  const folder = synthesize((stack) => {
+    const instance = newInstance(new NestedStack(stack, 'Nested'), newVpc(stack));
+    const runner = new CommandRunner(stack, 'Run', { command: 'echo ran > /command-output.txt', instance });
+    new CfnOutput(stack, 'Seen', { value: runner.output });
+  });
+  assert.deepEqual(rehearse(folder).steps[0]?.outputs, { Seen: 'ran' });
 });
