@@ -94,7 +94,7 @@ test("a hash of the app's own decides alone", () => {
   assert.equal(assetOf(folder, { assetHash: 'v1' }).assetHash, before);
 });
 
-const mistakes: [RegExp, Record<string, string>, AssetOptions?][] = [
+const mistakes: [RegExp, Record<string, string | Buffer>, AssetOptions?][] = [
   [/the link .*\/lib\/up leads outside the folder.* add the line !\/lib\/up to/, { 'lib/up': '-> ../..' }],
   [/the link .*\/settings leads outside the folder, or to something that is left out/, { '.env': '', settings: '-> .env' }],
   [/the link .*\/head leads outside the folder, or to something that is left out/, { '.git/HEAD': '', head: '-> .git/HEAD' }],
@@ -102,6 +102,7 @@ const mistakes: [RegExp, Record<string, string>, AssetOptions?][] = [
   [/the link .*\/broken leads to nothing/, { broken: '-> missing' }],
   [/links lead in a circle at .*\/lib\/top/, { 'lib/top': '-> ..' }],
   [/holds no files but those that are left out/, { '.env': '' }],
+  [/commandrunnerignore is not valid text/, { '.commandrunnerignore': Buffer.from('clé', 'latin1') }],
   [/remove followSymlinks/, { a: '' }, { followSymlinks: SymlinkFollowMode.ALWAYS }],
 ];
 

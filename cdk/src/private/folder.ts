@@ -121,5 +121,9 @@ function isFolder(at: string): boolean {
 function readText(file: string): string {
   const bytes = fs.existsSync(file) ? fs.readFileSync(file) : Buffer.alloc(0);
   const encodings: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
-  return new TextDecoder(encodings[bytes.toString('hex', 0, 2)]).decode(bytes);
+  try {
+    return new TextDecoder(encodings[bytes.toString('hex', 0, 2)], { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error(`${file} is not valid text, so its rules could miss a file. Save it as UTF-8.`);
+  }
 }
