@@ -69,7 +69,8 @@ def new_uploader(account: Account, bucket: str) -> dict[str, str]:
 def new_profile(account: Account, *policies: str) -> str:
     iam, name = account.client("iam"), f"command-{uuid.uuid4().hex[:8]}"
     trust = {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}}
-    iam.create_role(RoleName=name, AssumeRolePolicyDocument=policy_of(trust))
+    consent = {"Key": "commandrunner:allow", "Value": "true"}
+    iam.create_role(RoleName=name, AssumeRolePolicyDocument=policy_of(trust), Tags=[consent])
     for number, policy in enumerate(policies):
         iam.put_role_policy(RoleName=name, PolicyName=f"policy{number}", PolicyDocument=policy)
     iam.create_instance_profile(InstanceProfileName=name)
