@@ -53,12 +53,7 @@ func (r remove) plan(ctx context.Context) (next, error) {
 // takeOver makes the record this operation's or, where there is none, leaves a tombstone that stops a late create.
 func (r remove) takeOver(ctx context.Context, rec *record.Record) error {
 	if !rec.Exists() {
-		// A role that can't write, or can't make the bucket, has no create to stop.
-		err := r.records.Bury(ctx, r.state.ID, rec)
-		if err != nil && (errors.Is(err, bucket.ErrChanged) || failure.From(err).Code.Transient()) {
-			return err
-		}
-		return nil
+		return r.leaveTombstone(ctx, rec)
 	}
 	if _, err := r.own(ctx); err != nil {
 		return err
@@ -66,6 +61,18 @@ func (r remove) takeOver(ctx context.Context, rec *record.Record) error {
 	r.state.Found = true
 	if instance := rec.Properties.Instance(); instance != r.state.Instance { // the request may have had only the Id
 		return r.aimAt(instance, nil)
+	}
+	return nil
+}
+
+// leaveTombstone gives way to a refusal that is repeated. A role that can't write, or can't make the bucket, has no create to stop.
+func (r remove) leaveTombstone(ctx context.Context, rec *record.Record) error {
+	err := r.records.Bury(ctx, r.state.ID, rec)
+	switch {
+	case err == nil, errors.Is(err, bucket.ErrChanged), failure.From(err).Code.Transient():
+		return err
+	case r.state.Errors.Refusals < 2 && failure.From(err).Code != failure.AccessDenied:
+		return failure.From(err).After(deniedGrace)
 	}
 	return nil
 }

@@ -102,6 +102,13 @@ func (p *player) hook(ctx context.Context, call *cloud.Call, next func() (any, e
 		serve := next
 		next = func() (any, error) { return p.sabotage(ctx, call, serve) }
 	}
+	write := next
+	next = func() (any, error) {
+		if latest := p.operations[len(p.operations)-1]; latest.name != call.Resource && actionOf(call) == putRecord {
+			latest.undercut = true
+		}
+		return write()
+	}
 	if call.Resource == lateWriter {
 		return next()
 	}
@@ -150,9 +157,6 @@ func (p *player) hook(ctx context.Context, call *cloud.Call, next func() (any, e
 			op.interrupted.Set()
 			_ = p.Clock.Sleep(ctx, 5*time.Second)
 		}
-	}
-	if latest := p.operations[len(p.operations)-1]; latest != op && actionOf(call) == putRecord {
-		latest.undercut = true
 	}
 	return next()
 }

@@ -18,6 +18,10 @@ func TestCoincidences(t *testing.T) {
 			versions: []props{cleaned},
 			faults:   at(map[site]fault{{0, invocation, 2}: deletedByHand, {0, "ec2:DescribeSubnets", 2}: refused, {0, lookAtStack, 1}: refused}),
 		},
+		"a delete overtakes a create's first write, and its tombstone is refused once": {
+			versions: []props{plain},
+			faults:   at(map[site]fault{{0, putRecord, 1}: overtaken, {1, putRecord, 1}: refused}),
+		},
 		"the rollback of an overtaken update is itself overtaken": {
 			versions: []props{plain, with(plain, "Timeout", "9")},
 			faults:   at(map[site]fault{{1, lookAtStack, 1}: overtaken, {2, getRecord, 2}: overtaken}),

@@ -147,7 +147,7 @@ func (r *Runner) outcomeOfDeleted(ctx context.Context, run runner.Run) (*runner.
 		outcome.Effect = job.NotStarted
 	case err != nil && !failure.IsMissingStack(err) && !failure.IsDenied(err):
 		return nil, err
-	case run.Offered && !found.exists(): // the agent starts nothing until it has deleted its job
+	case run.Offered && (!found.exists() || stackID == r.Cleared): // the agent starts nothing until it has deleted its job
 		isThere, err := r.bucket.HasJob(ctx, run.Origin.ID, run.Token)
 		if isThere {
 			outcome.Effect = job.NotStarted
