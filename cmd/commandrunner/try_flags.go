@@ -21,19 +21,20 @@ type tryCommand struct {
 	JSON       bool     `name:"json" help:"Print a JSON report, alone, on standard output."`
 	Quiet      bool     `short:"q" help:"Print only commands' output, notes and results."`
 
-	Secret  []string `group:"Without --aws:" sep:"none" placeholder:"REF=VALUE" help:"Say what a Secrets reference holds, or the resource of that name."`
-	Stub    []string `group:"Without --aws:" sep:"none" placeholder:"NAME=FILE" help:"Have commands find a program first on their PATH."`
-	Mount   []string `group:"Without --aws:" sep:"none" placeholder:"DIR[:DEST]" help:"Show commands a folder, read-only."`
-	Deny    []string `group:"Without --aws:" placeholder:"ACTION" help:"Take a permission from the execution role."`
-	Fault   []string `group:"Without --aws:" placeholder:"NAME" help:"Make the cloud misbehave: ${faults}."`
-	Network bool     `group:"Without --aws:" help:"Let commands use this computer's network."`
-	Env     []string `group:"Without --aws:" sep:"none" placeholder:"NAME" help:"Pass commands a variable of this environment, or NAME=VALUE."`
+	Secret    []string `group:"Without --aws:" sep:"none" placeholder:"REF=VALUE" help:"Say what a Secrets reference holds, or the resource of that name."`
+	Stub      []string `group:"Without --aws:" sep:"none" placeholder:"NAME=FILE" help:"Have commands find a program first on their PATH."`
+	Mount     []string `group:"Without --aws:" sep:"none" placeholder:"DIR[:DEST]" help:"Show commands a folder, read-only."`
+	Deny      []string `group:"Without --aws:" placeholder:"ACTION" help:"Take a permission from the execution role."`
+	Fault     []string `group:"Without --aws:" placeholder:"NAME" help:"Make the cloud misbehave: ${faults}."`
+	Network   bool     `group:"Without --aws:" help:"Let commands use this computer's network."`
+	AllowPort []string `group:"Without --aws:" placeholder:"N" help:"Let commands reach this port of this computer's loopback."`
+	Env       []string `group:"Without --aws:" sep:"none" placeholder:"NAME" help:"Pass commands a variable of this environment, or NAME=VALUE."`
 	hostFlags
 }
 
 // Help is the text that kong shows under the command's summary.
 func (*tryCommand) Help() string {
-	return `Creates a stack from the first template, updates it to each of the next, deletes it, and reports anything left. Commands run in real bash, in a sandbox. AWS is simulated, and resources of other types are placeholders.
+	return `Creates a stack from the first template, updates it to each of the next, deletes it, and reports anything left. Commands run in real bash, in a sandbox. AWS is simulated, and resources of other types are placeholders. What is certain to fail on AWS fails here, and what is only likely to gets a note.
 
 Examples:
 
@@ -41,6 +42,7 @@ Examples:
 	commandrunner try old.yaml new.yaml
 	commandrunner try template.yaml --secret /app/db=example
 	commandrunner try template.yaml --stub aws=fake-aws.sh --trace
+	commandrunner try template.yaml --allow-port 5000
 	commandrunner try cdk.out --quiet
 	commandrunner try template.yaml --fault no-route
 	commandrunner try template.yaml --json | jq '.steps[0].outputs'
@@ -68,6 +70,7 @@ func (c *tryCommand) scenario() (*scenario.Scenario, error) {
 	add(c.Env, s.AddEnv)
 	add(c.Stub, s.AddStub)
 	add(c.Mount, s.AddMount)
+	add(c.AllowPort, s.AddPort)
 	if err := errors.Join(problems...); err != nil {
 		return nil, err
 	}

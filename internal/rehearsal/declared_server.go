@@ -153,7 +153,7 @@ func (r *Rehearsal) reviewServer(command *engine.Resource) {
 	}
 	if s.profile() == "" && !unseen {
 		r.noteAt(s.Definition().Where("Properties"), "%s has no instance profile, so on AWS no command can reach it, unless the account uses Default Host Management. "+
-			"Give it an IamInstanceProfile whose role has the policy AmazonSSMManagedInstanceCore.", s.Path())
+			"Give it an IamInstanceProfile whose role has this statement: %s", s.Path(), runCommandStatement)
 	}
 	if doesWork(s.Properties.Get("UserData")) || doesWork(data.Get("UserData")) {
 		r.note("The rehearsal assumes that commands can do without the UserData of %s, which it doesn't run. "+

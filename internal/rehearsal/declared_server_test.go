@@ -77,7 +77,8 @@ func TestARoleThatKeepsTheSSMAgentOutIsNoted(t *testing.T) {
 	} {
 		got := script(t, rehearsal.Options{}, parsed(t, runner("R", "Command: x, InstanceId: !Ref Server"), server(consent+", IamInstanceProfile: !Ref Profile"),
 			other("Profile", "AWS::IAM::InstanceProfile", "Roles: [!Ref Role]"), other("Role", "AWS::IAM::Role", c.role), c.others))
-		if got.err != nil || !got.OK() || strings.Contains(got.notes, "no policy of Role allows Run Command") != c.noted {
+		if got.err != nil || !got.OK() || strings.Contains(got.notes, "no policy of Role allows Run Command") != c.noted ||
+			strings.Contains(got.notes, "ssm:UpdateInstanceInformation") != c.noted {
 			t.Errorf("%s %s: got %+v", c.role, c.others, got)
 		}
 	}
@@ -120,7 +121,8 @@ func TestWhatADeclaredInstanceNeedsIsNoted(t *testing.T) {
 	} {
 		got := script(t, rehearsal.Options{}, parsed(t,
 			runner("R", "Command: x, InstanceId: !Ref Box"), other("Box", "AWS::EC2::Instance", consent+", "+c.properties), c.others, network))
-		if wantText(t, got.notes, c.note); got.err != nil || !got.OK() || (got.notes == "") != (c.note == "") {
+		fails := strings.Contains(got.notes, "has no route")
+		if wantText(t, got.notes, c.note); got.err != nil || got.OK() == fails || (got.notes == "") != (c.note == "") {
 			t.Errorf("%s: got %+v", c.properties, got)
 		}
 	}

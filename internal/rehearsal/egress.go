@@ -30,6 +30,7 @@ func (w wiring) noteClosedEgress() {
 		}
 		names = append(names, groups[0].Path())
 	}
+	w.gaps.NoHTTPS = true
 	w.noteAt(w.command.Definition().Where("Properties", "SecurityGroupId"), "no rule of %s lets HTTPS out, so on AWS %s can't reach S3, and would never start. "+
 		"Add this to the SecurityGroupEgress of %s: {IpProtocol: tcp, FromPort: 443, ToPort: 443, CidrIp: 0.0.0.0/0}", strings.Join(names, " or "), w.command.Path(), names[0])
 }

@@ -22,6 +22,7 @@ type embedded struct {
 	machines  sync.WaitGroup
 	turns     chan struct{} // holds one for each machine, or script on an existing instance, that runs
 	boxes     map[*cloud.Server]serverBox
+	stubState sandbox.StubState
 	closed    <-chan struct{}
 	setClosed func()
 }
@@ -42,7 +43,10 @@ func newEmbedded(r *Rehearsal) *embedded {
 		c.Permissions = schema().Permissions
 	}
 	r.Engine.OnEvent = func(event engine.Event) { e.witness(event); r.stackEvent(event) }
-	c.OnLaunch = func(*cloud.Instance) { r.instances++ }
+	c.OnLaunch = func(i *cloud.Instance) {
+		r.instances++
+		i.Gaps = r.gapsNow()[i.Stack.Owner]
+	}
 	c.OnRun = func(run *cloud.Run) { r.entry(run.Owner).runs++ }
 	if options.Sandbox != nil {
 		c.Machine, c.Shell, c.Origin = e.runMachine, e.runScript, sandbox.Origin
@@ -61,13 +65,18 @@ func (e *embedded) ready(ctx context.Context, hasCommands bool) error {
 	if !hasCommands || e.options.Sandbox == nil {
 		return nil
 	}
-	return sandbox.Check(ctx, *e.options.Sandbox)
+	err := sandbox.Check(ctx, *e.options.Sandbox)
+	if err == nil && len(e.options.Sandbox.Stubs) > 0 {
+		e.stubState, err = sandbox.NewStubState()
+	}
+	return err
 }
 
 func (e *embedded) close() {
 	e.setClosed()
 	e.closeBoxes()
 	e.machines.Wait()
+	e.stubState.Remove()
 }
 
 func (e *embedded) plainParameter(name string) (string, bool) {
@@ -79,6 +88,7 @@ func (e *embedded) plainParameter(name string) (string, bool) {
 
 func (e *embedded) invoke(resource string, host Host, request engine.Request) (engine.Response, error) {
 	request.AccountID = cmp.Or(e.accounts[resource], request.AccountID)
+	e.cutOffServers()
 	limit := engine.InvocationLimit(request.Action)
 	ctx, session := e.Cloud.Begin(request.Action, resource, limit)
 	defer session.End()

@@ -50,11 +50,11 @@ func (e *embedded) runMachine(powered context.Context, i *cloud.Instance) {
 		defer context.AfterFunc(e.halted, func() { e.Clock.Post(i.Terminate) })()
 	}
 	work, ended, output := e.Clock.StartWork(), e.Clock.NewFlag(), &lines{journal: e.journal, resource: i.Stack.Owner}
-	machine := sandbox.Machine{Options: e.machineOptions(), Events: e.relay(ctx, work, output), UserData: i.UserData, Uptime: i.Uptime()}
+	machine := sandbox.Machine{Options: e.machineOptions(i), Events: e.relay(ctx, work, output), UserData: i.UserData, Uptime: i.Uptime()}
 	machine.CommandStarted = func() { work.Post(func() { i.StartRun(j) }) }
 	machine.Console = func(text string) { work.Post(func() { i.WriteConsole(text) }) }
 	machine.Shutdown = func(after time.Duration) { work.Post(func() { i.ShutDownIn(after) }) }
-	machine.AWS = e.awsFor(i.S3(work))
+	machine.AWS = e.awsFor(i, i.S3(work))
 	e.machines.Go(func() {
 		defer work.End()
 		err := sandbox.Run(ctx, machine)
@@ -80,10 +80,11 @@ func (e *embedded) breakDown(err error, i *cloud.Instance) {
 	}
 }
 
-func (e *embedded) machineOptions() sandbox.Options {
+func (e *embedded) machineOptions(i *cloud.Instance) sandbox.Options {
 	options := *e.options.Sandbox
 	agents, _ := standInAgents() // they are in memory
 	options.Agent, options.AgentKey = agents.AMD64.SHA256, agentKey
+	options.HasRole, options.StubState = i.Profile != "", e.stubState
 	return options
 }
 

@@ -28,7 +28,7 @@ var standInAgents = sync.OnceValues(func() (bucket.AgentPair, error) {
 var agentKey = rand.Text()
 
 // awsFor is what a machine's agent reaches in place of AWS. signals gets the requests for wait conditions.
-func (e *embedded) awsFor(signals http.Handler) http.Handler {
+func (e *embedded) awsFor(i *cloud.Instance, signals http.Handler) http.Handler {
 	presigned := func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPut && signals != nil {
 			signals.ServeHTTP(w, r)
@@ -42,7 +42,22 @@ func (e *embedded) awsFor(signals http.Handler) http.Handler {
 		}
 		_, _ = w.Write(content) // the machine may be gone
 	}
-	return endpoint.Account{Key: agentKey, Object: e.object, Secret: e.secret, IsPlain: e.isPlain, PutSecret: e.putSecret, Presigned: http.HandlerFunc(presigned)}
+	secret := func(ref job.SecretRef) (string, *endpoint.Error) {
+		if refused := e.unreachable(i, ref); refused != nil {
+			return "", refused
+		}
+		return e.secret(ref)
+	}
+	putSecret := func(ref job.SecretRef, value, token string) *endpoint.Error {
+		if refused := e.unreachable(i, ref); refused != nil {
+			return refused
+		}
+		return e.putSecret(ref, value, token)
+	}
+	return endpoint.Account{
+		Key: agentKey, Object: e.object, Secret: secret, IsPlain: e.isPlain, PutSecret: putSecret,
+		Presigned: http.HandlerFunc(presigned),
+	}
 }
 
 // inSimulation has the simulation call f, for a machine's goroutine, and waits for that unless the rehearsal has ended.

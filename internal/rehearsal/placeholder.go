@@ -41,10 +41,13 @@ func (p *placeholders) resourceType(name string) *engine.Type {
 	return &engine.Type{
 		CreateOnly: createOnly,
 		Create:     func(_ context.Context, r *engine.Resource) error { return p.put(r) },
-		Update:     func(_ context.Context, r *engine.Resource, _ template.Value) error { return p.put(r) },
-		Delete:     p.withdraw,
-		Ref:        func(r *engine.Resource) template.Value { return p.value(r, "", r.PhysicalID, formOf(r.Type).ref) },
-		Attribute:  func(r *engine.Resource, name string) (template.Value, error) { return p.attribute(r, name), nil },
+		Update: func(_ context.Context, r *engine.Resource, old template.Value) error {
+			p.overwriteSecret(r, old)
+			return p.put(r)
+		},
+		Delete:    p.withdraw,
+		Ref:       func(r *engine.Resource) template.Value { return p.value(r, "", r.PhysicalID, formOf(r.Type).ref) },
+		Attribute: func(r *engine.Resource, name string) (template.Value, error) { return p.attribute(r, name), nil },
 	}
 }
 

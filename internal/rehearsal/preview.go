@@ -16,6 +16,7 @@ type plan struct {
 	resources []*engine.Resource
 	// partial says that the preview had to leave a nested stack out.
 	partial bool
+	gaps    gaps
 }
 
 func (p plan) hasCommands() bool { return p.partial || slices.ContainsFunc(p.resources, isCommand) }
@@ -45,10 +46,10 @@ func (r *Rehearsal) preview(d Deployment) (plan, error) {
 	if mistakes := mistakesOf(stack); len(mistakes) > 0 {
 		return plan{}, mistakes
 	}
-	r.reviewWiring(stack)
+	found := r.reviewWiring(stack)
 	// The real stack has exports of its own.
 	bound, err = t.bind(d.Template, inputs, r.Engine)
-	return plan{bound, stack.All(), len(t.placeholders.postponed) > 0}, err
+	return plan{bound, stack.All(), len(t.placeholders.postponed) > 0, found}, err
 }
 
 func mistakesOf(stack *engine.Stack) (mistakes template.Mistakes) {

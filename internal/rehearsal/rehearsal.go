@@ -47,6 +47,9 @@ type Rehearsal struct {
 	halted   context.Context        // ends when the rehearsal is interrupted
 	halt     context.CancelFunc
 	broken   error // why a machine could not run
+
+	// plannedGaps are those of the latest template, and settledGaps those of the last that was deployed.
+	plannedGaps, settledGaps gaps
 }
 
 // An account is where the handlers make things: the embedded cloud, or a real one.
@@ -188,6 +191,7 @@ func (r *Rehearsal) Delete(retain ...string) Step {
 }
 
 func (r *Rehearsal) deploy(p plan) Step {
+	r.settledGaps, r.plannedGaps = r.gapsNow(), p.gaps
 	if r.Engine.Status == "" {
 		return r.step("CREATE", p, func() { r.Engine.Create(p.stack) })
 	}
@@ -212,6 +216,7 @@ func (r *Rehearsal) step(action string, p plan, start func()) Step {
 	if p.partial && status == action+"_COMPLETE" {
 		r.reviewWiring(r.Engine)
 	}
+	r.plannedGaps = r.gapsNow()
 	if status == "UPDATE_COMPLETE" {
 		r.noteKeptValues(before)
 	}

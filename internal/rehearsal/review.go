@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
+	shell "github.com/example/commandrunner/internal/script"
 	"github.com/example/commandrunner/internal/template"
 )
 
@@ -108,11 +109,25 @@ func (r *Rehearsal) scriptProblems(command *engine.Resource, script template.Val
 		if script.Uses(template.NoEcho) {
 			line[1] = "#!"
 		}
-		problems = append(problems, "has spaces before its #!, which makes that line a comment, so plain bash runs it. Make this its very start: "+
+		problems = append(problems, "has spaces before its #!, which makes that line a comment, so bash runs it. Make this its very start: "+
 			strings.TrimSpace(line[1]))
 	}
 	if problem := r.regionProblem(command, script); problem != "" {
 		problems = append(problems, problem)
+	}
+	return append(problems, pipeProblems(script.Text)...)
+}
+
+// pipeProblems is for a script that runs under pipefail: by default, or by its own word after a #! line.
+func pipeProblems(text string) (problems []string) {
+	hasOwnRules := strings.HasPrefix(strings.TrimLeft(text, "\r\n"), "#!") && !strings.Contains(text, "pipefail")
+	if hasOwnRules || strings.Contains(text, "+o pipefail") {
+		return nil
+	}
+	for _, reader := range shell.EarlyReadersInConditions(text) {
+		problems = append(problems, fmt.Sprintf("has | %[1]s in a condition, at its line %[2]d. "+
+			"That can cut its writer off, which under pipefail makes the condition false. "+
+			`Save the output first: out=$(WRITER), and then: %[1]s ... <<< "$out"`, reader.Name, reader.Line))
 	}
 	return problems
 }

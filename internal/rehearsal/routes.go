@@ -2,6 +2,7 @@ package rehearsal
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -88,6 +89,7 @@ func (w wiring) noteServerUnreached(out way, reached map[string]bool) {
 	if out.lacksAddress {
 		fix = "Its subnet's internet gateway needs a public address: set MapPublicIpOnLaunch on the subnet, or give the instance an AWS::EC2::EIP."
 	}
+	w.gaps.NoRoute = append(w.gaps.NoRoute, missing...)
 	if len(missing) > 0 {
 		w.noteAt(w.server.Definition().Where("Properties"), "%s has no route to %s, so on AWS commands that need that would never start on it. %s",
 			w.server.Path(), strings.Join(missing, ", "), fix)
@@ -96,6 +98,11 @@ func (w wiring) noteServerUnreached(out way, reached map[string]bool) {
 
 func (w wiring) noteUnreached(out way, reached map[string]bool) {
 	at, name := w.command.Definition().Where("Properties", "SubnetId"), w.command.Path()
+	for _, service := range append(w.secretServices(), "s3") {
+		if !reached[service] {
+			w.gaps.NoRoute = append(w.gaps.NoRoute, service)
+		}
+	}
 	switch {
 	case !reached["s3"] && out.lacksAddress:
 		w.noteAt(at, "%s has no route to S3, so on AWS it would never start: its subnet's internet gateway needs a public address. Add: AssociatePublicIpAddress: true", name)
@@ -129,7 +136,9 @@ func (w wiring) defaultRoute(subnet string, public bool, passed []string) way {
 	for _, route := range w.find("a route", "AWS::EC2::Route", "RouteTableId", table) {
 		destination := route.Properties.Get("DestinationCidrBlock")
 		if destination.Text != "0.0.0.0/0" {
-			out.unseen = out.unseen || destination.IsStandIn() || route.Properties.Get("DestinationPrefixListId").Text != ""
+			block, err := netip.ParsePrefix(destination.Text)
+			isPublic := err == nil && !block.Addr().IsPrivate() // S3 may be in it
+			out.unseen = out.unseen || isPublic || destination.IsStandIn() || destination.IsPending() || route.Properties.Get("DestinationPrefixListId").Text != ""
 			continue
 		}
 		needs, gateway := []need{links[0], route}, route.Properties.Get("GatewayId").Text
@@ -181,7 +190,11 @@ func (w wiring) howToAttach(gateway, table string) string {
 // serviceOf returns the last part of an endpoint's ServiceName, such as s3.
 func serviceOf(endpoint need) string {
 	name := endpoint.Properties.Get("ServiceName").Text
-	return name[strings.LastIndex(name, ".")+1:]
+	service := name[strings.LastIndex(name, ".")+1:]
+	if service == "ec2messages" { // an SSM Agent can get its commands by either
+		return "ssmmessages"
+	}
+	return service
 }
 
 // uses reports whether the instance calls the service: to report, to log, for its secrets, or by the AWS CLI in a script.
@@ -190,13 +203,18 @@ func (w wiring) uses(service string) bool {
 		slices.ContainsFunc(scriptProperties, func(script string) bool { return strings.Contains(w.property(script), "aws "+service+" ") })
 }
 
+func serviceOfSecret(ref job.SecretRef) string {
+	if ref.SecretsManager {
+		return "secretsmanager"
+	}
+	return "ssm"
+}
+
 func (w wiring) secretServices() (services []string) {
 	for _, secret := range w.command.Properties.Get("Secrets").Fields {
-		service := "ssm"
-		if job.ParseSecretRef(secret.Value.Text).SecretsManager {
-			service = "secretsmanager"
+		if !secret.Value.IsPending() {
+			services = append(services, serviceOfSecret(job.ParseSecretRef(secret.Value.Text)))
 		}
-		services = append(services, service)
 	}
 	if len(w.command.Properties.Get("SecretOutputs").Fields) > 0 {
 		services = append(services, "secretsmanager")

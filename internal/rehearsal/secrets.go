@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/template"
 )
@@ -48,6 +50,27 @@ func (p *placeholders) secretOf(r *engine.Resource) secret {
 		s.value = withFields("{}", map[string]any{"username": r.Properties.Get("MasterUsername").Text, "password": password(r, "28")})
 	}
 	return s
+}
+
+// overwriteSecret replaces what a command has stored in a secret, if an update changes how the template sets its value.
+func (p *placeholders) overwriteSecret(r *engine.Resource, old template.Value) {
+	if r.Type != secretType || p.cloud == nil {
+		return
+	}
+	s := p.secretOf(r)
+	isOwn := func(version cloud.SecretVersion) bool { return slices.Contains(s.ids, version.ARN) }
+	if !slices.ContainsFunc(p.cloud.Storage.SecretVersions(), isOwn) {
+		return
+	}
+	for _, property := range []string{"GenerateSecretString", "SecretString"} {
+		now := r.Properties.Get(property)
+		if now.Kind != template.None && !reflect.DeepEqual(now.Plain(), old.Get(property).Plain()) {
+			p.cloud.Storage.PutSecret(cloud.SecretVersion{ARN: r.PhysicalID, Value: s.value})
+			p.onEvent(Event{Kind: Note, Text: "The update changes the " + property + " of " + r.Path() +
+				", which overwrites the value that a command stored, as on AWS. " +
+				"Leave that property as it was, or have the command run again, by its Triggers."})
+		}
+	}
 }
 
 func password(r *engine.Resource, length string) string {

@@ -20,8 +20,11 @@ type serverBox func() (*sandbox.Server, error)
 // boxOf waits, in no simulated time, for the sandbox of an existing instance. The first script to arrive starts it.
 func (e *embedded) boxOf(s *cloud.Server) (box *sandbox.Server, err error) {
 	if e.boxes[s] == nil {
-		options, power := e.machineOptions(), e.power(s)
-		e.boxes[s] = sync.OnceValues(func() (*sandbox.Server, error) { return sandbox.StartServer(options, power, e.awsFor(nil)) })
+		options, power := e.machineOptions(s.Instance), e.power(s)
+		// A server that passes AllowedRoles has a profile, even if the rehearsal has no name for it.
+		options.HasRole = options.HasRole || e.options.TypeConfiguration["AllowedRoles"] != nil
+		aws := e.awsFor(s.Instance, nil)
+		e.boxes[s] = sync.OnceValues(func() (*sandbox.Server, error) { return sandbox.StartServer(options, power, aws) })
 	}
 	start := e.boxes[s]
 	if closed := e.Clock.Hold(func() { _, _ = start() }); closed != nil {

@@ -37,7 +37,7 @@ func TestAnInstanceKeepsItsOwnDiskThroughARehearsal(t *testing.T) {
 func TestCommandsOnOneInstanceTakeTurnsAndKeepTheirOwnLogs(t *testing.T) {
 	var resources []string
 	for _, name := range []string{"A", "B", "C"} {
-		resources = append(resources, onServer(name, "Command: 'mkdir /turn && echo "+name+" | tee /command-output.txt && sleep .3 && dnf install "+name+" && rmdir /turn'"))
+		resources = append(resources, onServer(name, "Command: 'mkdir /turn && echo "+name+" | tee /command-output.txt && sleep .3 && dnf install -y "+name+" && rmdir /turn'"))
 	}
 	options := rehearsal.Options{Cloud: cloud.Options{Faults: cloud.Faults{DeliverTwice: true}}}
 	report, notes, err := try(t.Context(), options, rehearsal.Note, parsed(t, resources...))

@@ -11,6 +11,10 @@ import (
 // runCommandActions are those by which an SSM Agent gets its commands. Either will do.
 var runCommandActions = []string{"ssmmessages:OpenControlChannel", "ec2messages:GetMessages"}
 
+// runCommandStatement is all that an SSM Agent needs for that.
+const runCommandStatement = `{Effect: Allow, Resource: "*", ` +
+	`Action: ["ssm:UpdateInstanceInformation", "ssmmessages:*", "ec2messages:*"]}`
+
 // noteUnmanagedRole notes a declared instance whose declared role has no policy that could let its SSM Agent connect.
 func (w wiring) noteUnmanagedRole() {
 	if w.server == nil {
@@ -21,7 +25,7 @@ func (w wiring) noteUnmanagedRole() {
 			for _, role := range w.find("", "AWS::IAM::Role", "", name.Text) {
 				if !w.mayConnect(role) {
 					w.noteAt(role.Definition().Where("Properties"), "no policy of %s allows Run Command, so on AWS no command can reach %s, unless the account uses Default Host Management. "+
-						`Add to its ManagedPolicyArns: !Sub "arn:${AWS::Partition}:iam::aws:policy/AmazonSSMManagedInstanceCore"`, role.Path(), w.server.Path())
+						"Give it a policy with this statement: %s", role.Path(), w.server.Path(), runCommandStatement)
 				}
 			}
 		}

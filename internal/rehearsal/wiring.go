@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/template"
 )
@@ -24,6 +25,8 @@ type wiring struct {
 	all     []*engine.Resource
 	// server is the instance that it runs on, if a template declares that.
 	server *declaredServer
+	// gaps collects what its instance is found not to reach.
+	gaps *cloud.Gaps
 }
 
 const groupAssociationType = "AWS::EC2::SecurityGroupVpcAssociation"
@@ -34,16 +37,35 @@ type need struct {
 	what string
 }
 
-func (r *Rehearsal) reviewWiring(stack *engine.Stack) {
-	all := stack.All()
+// reviewWiring notes what may go wrong on AWS, and returns what is certain to.
+func (r *Rehearsal) reviewWiring(stack *engine.Stack) gaps {
+	all, certain := stack.All(), gaps{}
 	for _, command := range all {
-		if isCommand(command) {
-			w := wiring{r.journal, command, all, declaredServerOf(command)}
-			w.noteUnmanagedRole()
-			w.noteClosedEgress()
-			w.noteUnordered(slices.Concat(w.roleNeeds(), w.secretNeeds(), w.networkNeeds(), w.ruleNeeds()))
+		if !isCommand(command) {
+			continue
 		}
+		server, key := declaredServerOf(command), command.Path()
+		if server != nil {
+			key = server.PhysicalID
+		}
+		found := certain[key]
+		w := wiring{r.journal, command, all, server, &found}
+		w.noteUnmanagedRole()
+		w.noteClosedEgress()
+		w.noteUnordered(slices.Concat(w.roleNeeds(), w.secretNeeds(), w.networkNeeds(), w.ruleNeeds()))
+		if slices.ContainsFunc(all, w.mayHideNetwork) {
+			found = certain[key]
+		}
+		certain[key] = found
 	}
+	return certain
+}
+
+// mayHideNetwork is true of a module or an unread nested stack that the command waits for, which may add routes or rules.
+func (w wiring) mayHideNetwork(r *engine.Resource) bool {
+	isRead := slices.ContainsFunc(w.all, func(inner *engine.Resource) bool { return inner.Stack.Parent == r })
+	hides := strings.HasSuffix(r.Type, "::MODULE") || template.NestedProperty[r.Type] != "" && !isRead
+	return hides && comesAfter(w.command, r)
 }
 
 // property takes what describes a launch from the server, if there is one.

@@ -71,7 +71,9 @@ func TestWhatNothingOrdersIsNotedWithTheLineThatMendsIt(t *testing.T) {
 			notesWith := func(given string) string {
 				got := script(t, rehearsal.Options{}, parsed(t,
 					fmt.Sprintf("  R: {Type: Example::CloudFormation::CommandRunner, DependsOn: [%s], Properties: {Command: x, %s}}\n", given, test.properties), network))
-				if got.err != nil || !got.OK() {
+				// Only a real agent fetches secrets, so here only a gap before S3 fails.
+				fails := test.note != "" && !strings.Contains(test.properties, "Secrets")
+				if got.err != nil || got.OK() == fails {
 					t.Fatalf("got %+v", got)
 				}
 				return got.notes
@@ -118,7 +120,7 @@ func TestAnInterfaceEndpointCountsOnlyIfItsNameLeadsToIt(t *testing.T) {
 	}
 }
 
-func TestGroupsThatLetNoHTTPSOutAreNoted(t *testing.T) {
+func TestGroupsThatLetNoHTTPSOutFailTheCommand(t *testing.T) {
 	const database, closed = "{IpProtocol: tcp, FromPort: 5432, ToPort: 5432}", "no rule of A lets HTTPS out"
 	for _, test := range []struct{ inline, separate, groups, note string }{
 		{"", "", "${A}", ""},
@@ -138,7 +140,7 @@ func TestGroupsThatLetNoHTTPSOutAreNoted(t *testing.T) {
 		}
 		got := script(t, rehearsal.Options{}, parsed(t, runner("R", "Command: x, Triggers: [!Ref Rule], SecurityGroupId: !Sub '"+test.groups+"'"), rule,
 			other("A", "AWS::EC2::SecurityGroup", "SecurityGroupEgress: ["+test.inline+"]"), other("Open", "AWS::EC2::SecurityGroup", "")))
-		if wantNote(t, got.notes, test.note); got.err != nil || !got.OK() {
+		if wantNote(t, got.notes, test.note); got.err != nil || got.OK() != (test.note == "") {
 			t.Errorf("%+v: got %+v", test, got)
 		}
 	}
@@ -219,9 +221,28 @@ func TestAGatewayThatLeadsNowhereIsNoRoute(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got := script(t, rehearsal.Options{}, parsed(t, "  R: {Type: Example::CloudFormation::CommandRunner, DependsOn: [PrivateLink, PrivateRoute, PublicLink, PublicRoute, Attached, S3],"+
 				" Properties: {Command: x, AssociatePublicIpAddress: true, SubnetId: !Ref "+test.subnet+"}}\n", strings.NewReplacer(test.changes...).Replace(network)))
-			if wantNote(t, got.notes, test.note); got.err != nil || !got.OK() {
+			if wantNote(t, got.notes, test.note); got.err != nil || got.OK() != (test.note == "") {
 				t.Errorf("got %+v", got)
 			}
 		})
+	}
+}
+
+func TestARollbackHasTheNetworkOfTheTemplateBefore(t *testing.T) {
+	in := func(subnet string) rehearsal.Deployment {
+		return parsed(t, runner("R", "DeleteCommand: bye, Command: "+subnet+", SubnetId: !Ref "+subnet), network)
+	}
+	got := script(t, rehearsal.Options{}, in("Isolated"), in("Bare"))
+	if got.err != nil || got.Steps[1].Status != "UPDATE_ROLLBACK_COMPLETE" || got.Steps[2].Status != "DELETE_COMPLETE" {
+		t.Fatalf("got %+v", got)
+	}
+	wantText(t, got.Steps[1].Resources["R"].Reason, "S3")
+}
+
+func TestANetworkThatAnUnreadStackMayCompleteIsOnlyNoted(t *testing.T) {
+	got := script(t, rehearsal.Options{}, parsed(t, runner("R", "Command: x, Triggers: [!Ref Routes], SubnetId: !Ref Bare"),
+		other("Routes", "AWS::CloudFormation::Stack", "TemplateURL: 'https://example.com/routes.yaml'"), network))
+	if wantText(t, got.notes, "no route to S3"); got.err != nil || !got.OK() {
+		t.Errorf("got %+v", got)
 	}
 }

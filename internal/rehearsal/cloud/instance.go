@@ -42,6 +42,7 @@ type Instance struct {
 	UserData          string // not in base64
 	Tags, DiskTags    map[string]string
 	DiskSize          int
+	Gaps              Gaps
 	// Agent is the digest of the agent that the instance has downloaded, if any.
 	Agent string
 

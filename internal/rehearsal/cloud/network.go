@@ -109,7 +109,7 @@ func (c *Cloud) describeRouteTables(_ *Call, in *ec2.DescribeRouteTablesInput) (
 	}
 	out := &ec2.DescribeRouteTablesOutput{}
 	for _, vpc := range vpcs {
-		out.RouteTables = append(out.RouteTables, c.tablesOf(vpc)...)
+		out.RouteTables = slices.Concat(out.RouteTables, c.tablesOf(vpc), c.unroutedTables(vpc))
 	}
 	return out, nil
 }
@@ -164,7 +164,7 @@ func (c *Cloud) routesOf(subnet Subnet) (routes []types.Route) {
 
 // ReachesS3 reports whether the instance's signals can get through.
 func (i *Instance) ReachesS3() bool {
-	return slices.ContainsFunc(i.cloud.routesOf(i.Subnet), func(route types.Route) bool {
+	return !i.Gaps.block("s3") && slices.ContainsFunc(i.cloud.routesOf(i.Subnet), func(route types.Route) bool {
 		gateway := aws.ToString(route.GatewayId)
 		open := aws.ToString(route.DestinationCidrBlock) == anywhere && (i.Public || !strings.HasPrefix(gateway, "igw-"))
 		return route.State != types.RouteStateBlackhole && (open || strings.HasPrefix(gateway, "vpce-"))

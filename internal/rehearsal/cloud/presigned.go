@@ -93,6 +93,9 @@ func (i *Instance) InstallAgent(ctx context.Context, links job.Links) *job.Failu
 	if i.Image.Architecture == "arm64" {
 		agent = links.ARM64
 	}
+	if i.Gaps.block("s3") {
+		return timedOut(agent.URL)
+	}
 	if i.Agent == agent.SHA256 {
 		return nil
 	}
@@ -101,6 +104,11 @@ func (i *Instance) InstallAgent(ctx context.Context, links job.Links) *job.Failu
 		i.Agent = agent.SHA256
 	}
 	return failure
+}
+
+func timedOut(url string) *job.Failure {
+	tail := job.HostOf(url) + ": curl: (28) Connection timed out"
+	return &job.Failure{Kind: job.AgentUnavailable, Cause: job.Unreachable, Tail: tail}
 }
 
 func (c *Cloud) fetchJob(ctx context.Context, links job.Links) (job.Job, *job.Failure) {

@@ -101,7 +101,7 @@ func (i *Instance) Play(ctx context.Context) {
 // Boot does what the stub does, and reports whether the instance then has the agent.
 func (i *Instance) Boot(ctx context.Context, data job.UserData) bool {
 	i.ShutDownIn(data.Lifetime)
-	failure := &job.Failure{Kind: job.AgentUnavailable, Cause: job.Unreachable, Tail: job.HostOf(data.AMD64.URL) + ": curl: (28) Connection timed out"}
+	failure := timedOut(data.AMD64.URL)
 	if i.ReachesS3() {
 		failure = i.InstallAgent(ctx, data.Links)
 	} else if i.cloud.Clock.Sleep(ctx, data.Patience) != nil {

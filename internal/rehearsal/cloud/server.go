@@ -93,7 +93,10 @@ func (s *Server) registered() bool {
 func (s *Server) awake() bool { return !s.cloud.Clock.Now().Before(s.registersAt) }
 
 func (s *Server) connected() bool {
-	return s != nil && s.State == Running && s.awake() && !s.AgentStopped && !s.cloud.Faults.AgentOffline
+	if s == nil || s.Gaps.block("ssm") || s.Gaps.block("ssmmessages") {
+		return false
+	}
+	return s.State == Running && s.awake() && !s.AgentStopped && !s.cloud.Faults.AgentOffline
 }
 
 func (c *Cloud) getConnectionStatus(_ *Call, in *ssm.GetConnectionStatusInput) (*ssm.GetConnectionStatusOutput, error) {

@@ -21,6 +21,12 @@ func environment(o order, l layout) []string {
 		name, value, _ := strings.Cut(pair, "=")
 		env[name] = value
 	}
+	if o.HasRole && env["AWS_ACCESS_KEY_ID"]+env["AWS_PROFILE"] == "" {
+		env["AWS_ACCESS_KEY_ID"], env["AWS_SECRET_ACCESS_KEY"] = "rehearsal-dummy-key", "rehearsal-dummy-secret"
+	}
+	if o.StubState != "" {
+		env["COMMANDRUNNER_STUB_STATE"] = l.state
+	}
 	// Whatever is passed in, the stand-ins come first and the agent takes no proxy.
 	env["PATH"] = joinSome(":", slices.Concat([]string{l.bin()}, o.Path, []string{env["PATH"]}, usualPath)...)
 	if env["http_proxy"]+env["all_proxy"]+env["ALL_PROXY"] != "" {

@@ -110,8 +110,7 @@ func TestBadStubsAndMountsAreNamed(t *testing.T) {
 		"hide /opt/rehearsal":  mount(dir, "/"),
 		"hide /var/lib/cloud":  mount(dir, "/var"),
 
-		"at /usr/share/new: that place can't be made": mount(dir, "/usr/share/new"),
-		"Choose another, such as /mnt/new":            {Mounts: []sandbox.Mount{{Source: dir, Target: "/data"}, {Source: dir, Target: "/data/new"}}},
+		"Choose another, such as /mnt/new": {Mounts: []sandbox.Mount{{Source: dir, Target: "/data"}, {Source: dir, Target: "/data/new"}}},
 	} {
 		if err := sandbox.Check(t.Context(), options); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
@@ -154,7 +153,7 @@ func TestPackagesAreNotedAndNotInstalled(t *testing.T) {
 	}
 }
 
-func TestPackageCallsThatWouldFailOnAWSAreNoted(t *testing.T) {
+func TestPackageCallsThatWouldFailOnAWS(t *testing.T) {
 	const ask, conflict = "Add -y.", "add --allowerasing."
 	for call, want := range map[string]string{
 		"yum install jq": ask, "sudo dnf -q remove jq": ask, "dnf -xpython3 update": ask, "dnf group install Tools": ask,
@@ -166,7 +165,11 @@ func TestPackageCallsThatWouldFailOnAWSAreNoted(t *testing.T) {
 		"dnf install -y --allowerasing curl": "", "dnf install -y curl-minimal libcurl-devel": "",
 	} {
 		seen := run(t, sandbox.Options{}, "exec </dev/null; "+call+" && echo done")
-		if seen.console != "done\n" || len(seen.notes) != 1+min(len(want), 1) || !strings.HasSuffix(seen.notes[len(seen.notes)-1], want) {
+		ending := "done\n"
+		if want == ask {
+			ending = "Is this ok [y/N]: Operation aborted.\n"
+		}
+		if seen.console != ending || len(seen.notes) != 1+min(len(want), 1) || !strings.HasSuffix(seen.notes[len(seen.notes)-1], want) {
 			t.Errorf("%s: got %+v", call, seen)
 		}
 	}

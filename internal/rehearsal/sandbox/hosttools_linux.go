@@ -97,7 +97,7 @@ func ask(folder, program string, arguments ...string) (string, error) {
 
 // findAWS gives the CLI to which the stand-in passes the command's own calls, if there is one.
 func findAWS(o Options) hostTool {
-	if !o.Network || o.RealAWS {
+	if !o.Network && len(o.Ports) == 0 || o.RealAWS {
 		return hostTool{}
 	}
 	folders := slices.Concat(o.Path, hostPath(), usualPath)

@@ -29,7 +29,7 @@ mkdir -p $hidden; echo machine >$hidden/data
 echo machine >$shown/data
 mount -o remount,bind,rw $shown; echo machine >$shown/data
 unshare -Urm sh -c "mount -o remount,bind,rw $shown; echo machine >$shown/data"
-for path in /usr /usr/bin /etc/ld.so.cache /proc/sys/kernel/core_pattern /proc/sysrq-trigger; do
+for path in /etc/ld.so.cache /proc/sys/kernel/core_pattern /proc/sysrq-trigger; do
 	[[ -w $path ]] && echo "$path is writable"
 done`, "host\n")
 	for _, dir := range []string{shown, hidden} {

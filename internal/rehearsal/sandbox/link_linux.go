@@ -12,8 +12,8 @@ import (
 )
 
 // Run and the supervisor talk over a socket, the link. Run sends an order. The
-// supervisor answers with a byte, which carries any listener for Origin,
-// and then with notices. When Run's side closes, the machine ends.
+// supervisor answers with a byte, which carries any listener for Origin, with one more
+// for each forwarded port, and then with notices. When Run's side closes, the machine ends.
 // A Server goes on to send requests.
 
 // supervisorName is the argv[0] by which the re-executed binary knows its part.

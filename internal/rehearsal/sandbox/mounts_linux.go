@@ -16,7 +16,7 @@ import (
 )
 
 // needed are the folders that no Mount may cover, or the machine would not boot.
-var needed = []string{standInHome, cloudHome, job.Folder, ownProgram, "/proc", "/dev/null", "/etc/passwd", "/usr/bin", "/usr/lib", "/bin", "/lib"}
+var needed = []string{standInHome, cloudHome, job.Folder, ownProgram, stubStateHome, "/proc", "/dev/null", "/etc/passwd", "/usr/bin", "/usr/lib", "/bin", "/lib"}
 
 // within reports whether path is folder or lies below it.
 func within(path, folder string) bool {

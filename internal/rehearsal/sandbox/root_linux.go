@@ -61,7 +61,10 @@ func buildRoot(o order, l layout) error {
 		own, installed = showAsOwner, showInstalled
 	}
 	// Programs come last, in case a mount covers the place of one.
-	if err := errors.Join(show(system, bindReadOnly), showMounts(o.Mounts, own), show(programs, installed), l.installStubs(o.Stubs, hostRoot)); err != nil {
+	if err := errors.Join(show(system, showSystem), showMounts(o.Mounts, own), show(programs, installed)); err != nil {
+		return err
+	}
+	if err := errors.Join(l.installStubs(o, hostRoot), shareStubState(o.StubState)); err != nil {
 		return err
 	}
 	if err := unix.Unmount(hostRoot, unix.MNT_DETACH); err != nil {
@@ -79,11 +82,21 @@ func show(mounts []Mount, bind func(source, target string) error) error {
 	return nil
 }
 
+func shareStubState(state StubState) error {
+	if state == "" {
+		return nil
+	}
+	if err := os.Mkdir(stubStateHome, 0o755); err != nil {
+		return err
+	}
+	return unix.Mount(hostRoot+string(state), stubStateHome, "", unix.MS_BIND, "")
+}
+
 // showMounts is show for the user's mounts, whose places the user can change.
 func showMounts(mounts []Mount, bind func(source, target string) error) error {
 	for _, m := range mounts {
 		if err := show([]Mount{m}, bind); errors.Is(err, unix.EROFS) {
-			return fmt.Errorf("mount %s at %s: that place can't be made, because it is inside a read-only folder, such as /usr or another mount. "+
+			return fmt.Errorf("mount %s at %s: that place can't be made, because it is inside a read-only folder, such as another mount. "+
 				"Choose another, such as %s, or one that already exists there", m.Source, m.Target, filepath.Join("/mnt", filepath.Base(m.Target)))
 		} else if err != nil {
 			return err
@@ -158,7 +171,7 @@ func furnish() error {
 	problems := []error{mount("tmpfs", "/run", "mode=755")}
 	// Few commands need a terminal, so a kernel that has none to give will do.
 	_ = mount("devpts", "/dev/pts", "newinstance,ptmxmode=0666")
-	for _, dir := range []string{"/root", ec2UserHome, "/opt", "/mnt", "/srv", "/var/log"} {
+	for _, dir := range []string{"/root", ec2UserHome, "/opt", "/mnt", "/srv", "/var/log", "/etc/profile.d"} {
 		problems = append(problems, os.MkdirAll(dir, 0o755))
 	}
 	for _, dir := range []string{"/tmp", "/var/tmp", "/dev/shm"} {

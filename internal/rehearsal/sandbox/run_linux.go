@@ -128,19 +128,36 @@ func (p *process) follow(m Machine, o order) error {
 	return err
 }
 
-// boot sends the order, and serves the machine's requests on the listener that comes back.
+// boot sends the order, and serves the machine's requests on the listeners that come back.
 func (p *process) boot(o order, origin http.Handler) (stop func(), err error) {
 	p.orders = gob.NewEncoder(p.link)
 	if err := p.orders.Encode(o); err != nil {
 		return nil, fmt.Errorf("send the sandbox its order: %w", err)
 	}
 	listener, err := receiveListener(p.link)
-	if listener == nil {
-		return func() {}, err
+	if err != nil {
+		return nil, err
 	}
+	ctx, stopForwarding := context.WithCancel(context.Background())
 	server := &http.Server{Handler: origin, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = server.Serve(listener) }() // it ends with Close
-	return func() { _ = server.Close() }, nil
+	stop = func() {
+		stopForwarding()
+		_ = server.Close()
+	}
+	if listener != nil {
+		go func() { _ = server.Serve(listener) }() // it ends with Close
+	}
+	for _, port := range o.forwardedPorts() {
+		allowed, err := receiveListener(p.link)
+		if err != nil {
+			stop()
+			return nil, err
+		}
+		if allowed != nil { // otherwise a notice says why
+			go forward(ctx, allowed, port)
+		}
+	}
+	return stop, nil
 }
 
 // notices hands on all but the last, which says how the machine ended.

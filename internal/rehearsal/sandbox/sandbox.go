@@ -4,13 +4,13 @@
 //
 // A Server is such a machine that stays up, and runs scripts as the SSM Agent would.
 //
-// A machine has its own writable /, in memory, with the host's programs and
-// libraries read-only. Of the host's home folders it sees only what Python and
+// A machine has its own writable /, in memory, laid over the host's programs and
+// libraries, which it can't change. Of the host's home folders it sees only what Python and
 // the AWS CLI need, and none of its environment, processes or network.
 // shutdown, reboot, sudo, su, runuser, useradd, dnf, yum and aws are stand-ins.
 //
-// It differs from an instance in that its programs are the host's, /usr can't
-// be written, every user has root's id, and no services run. It limits neither
+// It differs from an instance in that its programs are the host's,
+// every user has root's id, and no services run. It limits neither
 // memory nor processes.
 package sandbox
 
@@ -43,6 +43,12 @@ type Options struct {
 	// Network shares the host's network. The aws stand-in then passes the
 	// command's own calls on to a real CLI, if Path or the host's PATH has one.
 	Network bool
+	// Ports are those of the host's loopback that the machine reaches at its own. With any, aws is passed on too.
+	Ports []int
+	// HasRole gives the machine dummy credentials, unless Env has some.
+	HasRole bool
+	// StubState, if set, is the folder that COMMANDRUNNER_STUB_STATE names.
+	StubState StubState
 	// Env holds NAME=VALUE for the agent and the command.
 	Env []string
 	// ReadOnly lists more host folders or files to show, each at its own

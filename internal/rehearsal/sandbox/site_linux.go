@@ -44,11 +44,12 @@ const (
 	standInHome = "/opt/rehearsal"
 	cloudHome   = "/var/lib/cloud"
 	// A mount can't be put back as the other files are, so it is where no command tidies up.
-	ownProgram = "/dev/rehearsal"
+	ownProgram    = "/dev/rehearsal"
+	stubStateHome = "/dev/stub-state"
 )
 
 func (isolated) prepare(o order) (layout, error) {
-	l := layout{home: standInHome, cloud: cloudHome, program: ownProgram}
+	l := layout{home: standInHome, cloud: cloudHome, program: ownProgram, state: stubStateHome}
 	if os.Getpid() != 1 {
 		return l, errors.New("the supervisor is not in a namespace of its own")
 	}
@@ -110,11 +111,11 @@ func (b *bare) prepare(o order) (l layout, err error) {
 	if b.dir, err = os.MkdirTemp("/", ".rehearsal-"); err != nil {
 		return l, err
 	}
-	l = layout{home: b.dir, cloud: filepath.Join(b.dir, "cloud"), program: o.Program}
+	l = layout{home: b.dir, cloud: filepath.Join(b.dir, "cloud"), program: o.Program, state: string(o.StubState)}
 	if os.Mkdir(ec2UserHome, 0o755) == nil {
 		b.madeHome = ec2UserHome
 	}
-	return l, errors.Join(l.installStubs(o.Stubs, ""), l.install(o))
+	return l, errors.Join(l.installStubs(o, ""), l.install(o))
 }
 
 // awaitTurn waits for the machines of other rehearsals, or for Run to hang up.

@@ -29,6 +29,7 @@ type layout struct {
 	home    string // the stand-ins and what they read
 	cloud   string // cloud-init's folder
 	program string // this program, which is also the agent
+	state   string // the StubState
 }
 
 func (l layout) bin() string      { return filepath.Join(l.home, "bin") }
@@ -51,12 +52,19 @@ func (l layout) install(o order) error {
 	inQuotes := strings.NewReplacer("'", `'\''`).Replace
 	fill := strings.NewReplacer("@HOME@", l.home, "@AGENT_HOME@", job.Folder, "@REAL_AWS@", inQuotes(o.AWS.Program), "@USER_BASE@", inQuotes(o.AWS.UserBase),
 		"@MACHINE_VARIABLES@", inQuotes(namesIn(environment(o, l))))
+	sources := map[string]string{}
 	for name, source := range standIns(o) {
+		sources[filepath.Join(l.bin(), name)] = source
+	}
+	if o.wrapsAWSStub() {
+		sources[filepath.Join(l.stubs(), "aws")] = "aws-stub"
+	}
+	for path, source := range sources {
 		text, err := standInFiles.ReadFile("standin/" + source + ".sh")
 		if err != nil {
 			return err
 		}
-		files[filepath.Join(l.bin(), name)] = fill.Replace(string(text))
+		files[path] = fill.Replace(string(text))
 	}
 	for path, text := range files {
 		if now, err := os.ReadFile(path); err == nil && string(now) == text {
@@ -90,14 +98,21 @@ func link(target, path string) error {
 }
 
 // installStubs copies the stubs from the host's files, which are under root. A copy can be run whatever the file's mode.
-func (l layout) installStubs(stubs map[string]string, root string) error {
-	for name, file := range stubs {
-		if err := errors.Join(os.MkdirAll(l.stubs(), 0o755), copyFile(root+file, filepath.Join(l.stubs(), name), 0o755)); err != nil {
+func (l layout) installStubs(o order, root string) error {
+	for name, file := range o.Stubs {
+		folder := l.stubs()
+		if name == "aws" && o.wrapsAWSStub() {
+			folder = filepath.Join(l.home, "wrapped")
+		}
+		err := errors.Join(os.MkdirAll(folder, 0o755), copyFile(root+file, filepath.Join(folder, name), 0o755))
+		if err != nil {
 			return fmt.Errorf("stub %s: %w", name, err)
 		}
 	}
 	return nil
 }
+
+func (o order) wrapsAWSStub() bool { return o.Stubs["aws"] != "" && !o.HasRole }
 
 // standIns maps a program's name to its file in standin.
 func standIns(o order) map[string]string {

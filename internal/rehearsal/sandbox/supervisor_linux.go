@@ -121,7 +121,12 @@ func withholdDescriptors() error {
 func (s *supervisor) serve() error {
 	defer s.clean()
 	listener, err := s.setUp()
-	if err := errors.Join(err, sendListener(s.link, listener)); err != nil {
+	err = errors.Join(err, sendListener(s.link, listener))
+	for _, port := range s.forwardedPorts() {
+		listener, refused := listenOnLoopback(port)
+		err = errors.Join(err, refused, sendListener(s.link, listener))
+	}
+	if err != nil {
 		return err
 	}
 	if s.Server {

@@ -134,6 +134,11 @@ func (r *reader) scenario(root *yaml.Node) {
 			}
 		},
 		"env": each("=", r.AddEnv), "stubs": each("=", r.AddStub), "mounts": each(":", r.AddMount),
+		"ports": func(n *yaml.Node) {
+			for _, port := range r.texts(n) {
+				r.check(n, r.AddPort(port))
+			}
+		},
 		"steps": r.steps,
 		"delete": func(n *yaml.Node) {
 			r.refuseEmpty(n)

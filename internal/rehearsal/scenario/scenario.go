@@ -89,7 +89,7 @@ func (s *Scenario) simulatedSettings() (given []string) {
 		s.spell("--secret", "secrets"): len(s.Secrets) > 0, s.spell("--env", "env"): len(machines.Env) > 0,
 		s.spell("--deny", "deny"): len(s.Deny) > 0, s.spell("--fault", "faults"): len(s.Faults) > 0,
 		s.spell("--stub", "stubs"): len(machines.Stubs) > 0, s.spell("--mount", "mounts"): len(machines.Mounts) > 0,
-		s.spell("--network", "network"): machines.Network,
+		s.spell("--network", "network"): machines.Network, s.spell("--allow-port", "ports"): len(machines.Ports) > 0,
 	} {
 		if set {
 			given = append(given, name)

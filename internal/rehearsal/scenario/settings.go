@@ -27,6 +27,14 @@ func (s *Scenario) AddEnv(setting string) error {
 	return nil
 }
 
+// AddPort lets commands reach a port of this computer's loopback.
+func (s *Scenario) AddPort(setting string) error {
+	if err := s.Sandbox.AllowPort(setting); err != nil {
+		return fmt.Errorf("%s: %w", s.spell("--allow-port", "ports"), err)
+	}
+	return nil
+}
+
 // AddStub has commands find a file first on their PATH: NAME=FILE.
 func (s *Scenario) AddStub(setting string) error {
 	name, file, _ := strings.Cut(setting, "=")

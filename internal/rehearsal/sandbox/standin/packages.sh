@@ -1,6 +1,6 @@
 #!/bin/sh
 # Stands in for dnf and yum. It installs nothing, succeeds, and says so in a note.
-# It also notes a call that the real program would refuse.
+# It aborts where the real program would ask, and notes a call that may fail.
 program=${0##*/}
 action=
 packages=
@@ -44,7 +44,11 @@ case $action in group | groups | module | history)
 esac
 case $verb in
 *install | in | *remove | rm | *erase | update | groupupdate | up | upgrade | *-minimal | downgrade | distro-sync | swap | builddep | enable | disable | reset | undo | redo | rollback)
-	[ -n "$answered" ] || note "asks before it changes anything, and a command's stdin is empty, so on AWS it would abort. Add -y."
+	if [ -z "$answered" ]; then
+		note "asks before it changes anything, and a command's stdin is empty, so it aborts, as on AWS. Add -y."
+		echo 'Is this ok [y/N]: Operation aborted.' >&2
+		exit 1
+	fi
 	;;
 esac
 case "$action$packages " in
