@@ -67,7 +67,7 @@ func (e *embedded) ready(ctx context.Context, hasCommands bool) error {
 	}
 	err := sandbox.Check(ctx, *e.options.Sandbox)
 	if err == nil && len(e.options.Sandbox.Stubs) > 0 {
-		e.stubState, err = sandbox.NewStubState()
+		e.stubState, err = sandbox.NewStubState(*e.options.Sandbox)
 	}
 	return err
 }

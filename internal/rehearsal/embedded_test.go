@@ -171,6 +171,7 @@ func TestWhatPlaceholdersDeclareExists(t *testing.T) {
 	step := wantStatus(t, "CREATE_COMPLETE")(simulator.Deploy(parsed(t,
 		other("Net", "AWS::EC2::VPC", "CidrBlock: 10.0.0.0/16"),
 		other("Subnet", "AWS::EC2::Subnet", "VpcId: !Ref Net, AvailabilityZone: !Select [1, !GetAZs '']"),
+		other("Link", "AWS::EC2::SubnetRouteTableAssociation", "SubnetId: !Ref Subnet, RouteTableId: rtb-12345678"),
 		other("Group", "AWS::EC2::SecurityGroup", "VpcId: !GetAtt Net.VpcId"),
 		other("Role", "AWS::IAM::Role", "Path: /team/"),
 		other("Profile", "AWS::IAM::InstanceProfile", "Roles: [!Ref Role], InstanceProfileName: runner"),

@@ -30,10 +30,12 @@ func (e *embedded) cutOffServers() {
 }
 
 // unreachable refuses a call for a secret, if the instance has no route to the service that keeps it.
+// The code is one that the agent takes as final. After any other it would try again for a minute of real time.
 func (e *embedded) unreachable(i *cloud.Instance, ref job.SecretRef) (refused *endpoint.Error) {
 	e.inSimulation(func() {
 		if service := serviceOfSecret(ref); slices.Contains(i.Gaps.NoRoute, service) {
-			refused = &endpoint.Error{Code: "Unreachable", Message: "the template gives the instance no route to " + service}
+			message := "the template gives the instance no route to " + service
+			refused = &endpoint.Error{Code: "InvalidRequestException", Message: message}
 		}
 	})
 	return refused

@@ -146,6 +146,22 @@ func TestTrace(t *testing.T) {
 	}
 }
 
+func TestTraceShowsNothingOfThePrelude(t *testing.T) {
+	got := runJob(t, sandbox.Options{Trace: true}, job.Job{Command: "yes | head -1\necho end"})
+	if strings.Count(got, "+ ") != 3 || !strings.HasSuffix(got, "y\n+ echo end\nend\n") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAWSIsHandedOverWithItsEndpointWhenAPortIsAllowed(t *testing.T) {
+	tools := openFolder(t)
+	if err := os.WriteFile(tools+"/aws", []byte("#!/bin/sh\necho $*"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	options := sandbox.Options{Ports: []int{5000}, Path: []string{tools}, Env: []string{"AWS_ENDPOINT_URL=http://127.0.0.1:5000"}}
+	expect(t, options, "aws sqs list-queues", "--endpoint-url http://127.0.0.1:5000 sqs list-queues\n")
+}
+
 func TestPackagesAreNotedAndNotInstalled(t *testing.T) {
 	seen := run(t, sandbox.Options{}, "set -e; yum install -y tar jq; yum -y install tar jq; sudo dnf -qy --enablerepo epel update; echo done")
 	if seen.console != "done\n" || len(seen.notes) != 2 || !strings.HasPrefix(seen.notes[0], "yum install tar jq did nothing") || !strings.HasPrefix(seen.notes[1], "dnf update did") {

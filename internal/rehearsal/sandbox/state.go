@@ -11,8 +11,8 @@ import (
 // StubState is a folder of the host's that machines share, and that outlasts them.
 type StubState string
 
-// NewStubState makes an empty one. Any user may write to it, but its name is hidden from the host's other users.
-func NewStubState() (StubState, error) {
+// NewStubState makes an empty one. The host's other users can reach it only with NoSandbox, where they are the machine's.
+func NewStubState(o Options) (StubState, error) {
 	outer, err := os.MkdirTemp("", "commandrunner-stubs-")
 	if err != nil {
 		return "", fmt.Errorf("make a folder for the stubs: %w", err)
@@ -25,7 +25,10 @@ func NewStubState() (StubState, error) {
 		inner, err = filepath.EvalSymlinks(inner)
 	}
 	if err == nil {
-		err = errors.Join(os.Chmod(outer, 0o711), os.Chmod(inner, 0o777))
+		err = os.Chmod(inner, 0o777)
+	}
+	if err == nil && o.NoSandbox {
+		err = os.Chmod(outer, 0o711)
 	}
 	if err != nil {
 		return "", errors.Join(fmt.Errorf("make a folder for the stubs: %w", err), os.RemoveAll(outer))

@@ -127,6 +127,7 @@ func TestMistakesInAScenario(t *testing.T) {
 		first + "configuration: {AllowedRoles: a}":                                       "must be a list",
 		first + "faults: [no-roles]":                                                     "no-role",
 		first + "deny: [everything]":                                                     "deny everything",
+		first + "ports: [http]":                                                          `ports: "http" is not a port`,
 		first + "network: maybe":                                                         "true or false",
 	} {
 		if _, err := load(t, text); !strings.Contains(fmt.Sprint(err), want) {
