@@ -76,11 +76,11 @@ test-go: ## Run the Go tests
 
 # It leaves out the packages whose tests mostly start sandboxes.
 test-short: ## Run the quick Go tests, for the edit loop
-	go test -short $$(go list ./... | grep -vE '/(cmd/commandrunner|internal/(agent|rehearsal|rehearsal/sandbox))$$')
+	go test -short $$(go list ./... | grep -vE '/(cmd/commandrunner|internal/agent|internal/rehearsal/sandbox|test/rehearsal)$$')
 
 # The race detector needs cgo, and so a C compiler and a build of the SDK of its own.
 test-race: ## Run the rehearsal's tests under the race detector
-	CGO_ENABLED=1 go test -race -short -timeout 30m ./internal/rehearsal/...
+	CGO_ENABLED=1 go test -race -short -timeout 30m ./internal/rehearsal/... ./test/rehearsal
 
 .PHONY: test-vm
 test-vm: linux agents $(TOOLS)/vm/disk.raw ## Run the agent under real cloud-init and systemd; needs qemu too (K=pattern for some tests)

@@ -113,7 +113,7 @@ func (c *testCommand) play(ctx context.Context, s *scenario.Scenario, host scena
 		printer.detail = everything
 	}
 	host.OnEvent = func(e rehearsal.Event) {
-		if e.Text = scenario.Reword(e.Text); e.Kind == rehearsal.Note {
+		if e.Kind == rehearsal.Note {
 			r.notes = append(r.notes, e.Text)
 		}
 		printer.event(e)
@@ -127,9 +127,6 @@ func (c *testCommand) play(ctx context.Context, s *scenario.Scenario, host scena
 		}
 	} else if len(report.Leftovers) > 0 {
 		r.problems = append(r.problems, "left behind: "+strings.Join(report.Leftovers, ", "))
-	}
-	for i, problem := range r.problems {
-		r.problems[i] = scenario.Reword(problem)
 	}
 	return r
 }

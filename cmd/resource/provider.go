@@ -35,8 +35,8 @@ type Provider struct {
 	Random rand.Source
 	// Logf gets every message. Nil means silence.
 	Logf func(format string, args ...any)
-	// OnFailedRun is the life cycle's.
-	OnFailedRun func(runner.Run, runner.Outcome)
+	// OnRun is the life cycle's.
+	OnRun func(runner.News)
 }
 
 // Create starts or continues a create.
@@ -103,7 +103,7 @@ func (p Provider) service(ctx context.Context, req handler.Request, canCallBack 
 	api := awsapi.New(config, p.Clock, p.Random, canCallBack)
 	p.Bucket.Account = req.RequestContext.AccountID
 	service := lifecycle.New(api, p.TypeName, req.RequestContext.StackID, bucket.New(api, p.Bucket), openRunner)
-	service.OnFailedRun = p.OnFailedRun
+	service.OnRun = p.OnRun
 	return service, nil
 }
 

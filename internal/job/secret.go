@@ -41,3 +41,11 @@ var secretFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 
 // IsSecretFile reports whether a key of SecretOutputs may have that name.
 func IsSecretFile(name string) bool { return secretFile().MatchString(name) }
+
+// Service is the one that keeps the secret, as its endpoint is named.
+func (r SecretRef) Service() string {
+	if r.SecretsManager {
+		return "secretsmanager"
+	}
+	return "ssm"
+}

@@ -3,10 +3,13 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/parent"
 	"github.com/example/commandrunner/internal/record"
@@ -112,6 +115,7 @@ func (inv *invocation) start(ctx context.Context) (next, error) {
 
 func (inv *invocation) started(ctx context.Context) next {
 	inv.state.Started = true
+	inv.tell(inv.run(), nil)
 	if inv.detached() {
 		return callBack(storing, 0, "Started %s %s.", inv.run().Script.Kind, inv.runner.Status().Place)
 	}
@@ -135,6 +139,7 @@ func (inv *invocation) await(ctx context.Context) (next, error) {
 	case outcome.Failure == nil || outcome.Effect == job.Applied && !inv.policy.wantsOutput:
 		inv.state.Result = &result{Output: outcome.Result.Output, Wrote: outcome.Result.Wrote, ExitCode: outcome.Result.ExitCode}
 		inv.state.Warning = outcome.Warning
+		inv.tell(inv.run(), outcome)
 		return goTo(storing), nil
 	case outcome.Retry:
 		inv.state.Spent, inv.state.Then = inv.state.Token, checking
@@ -165,4 +170,16 @@ func (inv *invocation) store(ctx context.Context) (next, error) {
 		inv.state.Result = nil
 	}
 	return n, err
+}
+
+func (inv *invocation) tell(run runner.Run, outcome *runner.Outcome) {
+	if inv.OnRun == nil {
+		return
+	}
+	target := runner.Target{ID: inv.state.ID, InstanceID: inv.state.Instance}
+	reopen := func(api *awsapi.API, b *bucket.Bucket, cursor any) (runner.Runner, error) {
+		saved, _ := json.Marshal(cursor) // strings, numbers and times always encode
+		return inv.openRunner(api, b, target, saved)
+	}
+	inv.OnRun(runner.News{Run: run, Status: inv.runner.Status(), Outcome: outcome, Reopen: reopen})
 }

@@ -36,14 +36,8 @@ type Service struct {
 	records    record.Store
 	openRunner runner.Open
 
-	// OnFailedRun, if set, gets as data what CloudFormation gets only as a message.
-	OnFailedRun func(runner.Run, runner.Outcome)
-}
-
-func (s Service) tell(run runner.Run, outcome *runner.Outcome) {
-	if s.OnFailedRun != nil && outcome.Failure != nil {
-		s.OnFailedRun(run, *outcome)
-	}
+	// OnRun, if set, gets as data what CloudFormation gets only as a message.
+	OnRun func(runner.News)
 }
 
 // New returns the service of the type with this name. stackID is the stack that is calling, if the request names one.

@@ -47,30 +47,56 @@ func (j *journal) emit(event Event) {
 	}
 }
 
-// note says each thing once in a rehearsal.
-func (j *journal) note(format string, args ...any) {
+// Note says each thing once in a rehearsal.
+func (j *journal) Note(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !j.noted[text] {
 		j.noted[text] = true
 		j.emit(Event{Kind: Note, Text: text})
 	}
 }
 
-func (j *journal) noteAt(at template.Position, format string, args ...any) {
-	j.note("%v: %s", at, fmt.Sprintf(format, args...))
+func (j *journal) NoteAt(at template.Position, format string, args ...any) {
+	j.Note("%v: %s", at, fmt.Sprintf(format, args...))
 }
 
-func (j *journal) runFailed(resource, cause string, exitCode *int) {
-	j.entry(resource).failure, j.entry(resource).exitCode = cause, exitCode
+func (j *journal) Say(text string) { j.emit(Event{Kind: Account, Text: text}) }
+
+func (j *journal) Launched() { j.instances++ }
+
+func (j *journal) Ran(resource string) { j.entry(resource).runs++ }
+
+// Output keeps the end of one command's output, and cuts it into lines for events.
+func (j *journal) Output(resource string) (write func(string), end func()) {
+	partial := ""
+	end = func() {
+		if partial != "" {
+			j.emit(Event{Kind: Output, Resource: resource, Text: strings.TrimSuffix(partial, "\n")})
+			partial = ""
+		}
+	}
+	return func(text string) {
+		e := j.entry(resource)
+		e.log = append(e.log, text...)
+		if len(e.log) > 2*maxLog {
+			e.log = append(e.log[:0], e.log[len(e.log)-maxLog:]...)
+		}
+		for line := range strings.Lines(text) {
+			partial += line
+			if strings.HasSuffix(line, "\n") || len(partial) > maxLog {
+				end()
+			}
+		}
+	}, end
+}
+
+func (j *journal) placeholderPut(r *engine.Resource, _ template.Value) {
+	properties, _ := r.Properties.Only(template.Result).Shown().(map[string]any)
+	j.emit(Event{Kind: Placeholder, Resource: r.Path(), Type: r.Type, Properties: properties})
+}
+
+func (j *journal) runFailed(resource, cause string) {
+	j.entry(resource).failure = cause
 	j.failures = append(j.failures, Failure{resource, RunFailedStatus, cause})
-	j.emit(Event{Kind: RunFailed, Resource: resource, Text: cause})
-}
-
-// earlierRunFailed is runFailed for a step that has ended.
-func (j *journal) earlierRunFailed(index int, resource, cause string) {
-	step := &j.steps[index]
-	summary := step.Resources[resource]
-	summary.Failure = cause
-	step.Resources[resource], step.Failures = summary, append(step.Failures, Failure{resource, RunFailedStatus, cause})
 	j.emit(Event{Kind: RunFailed, Resource: resource, Text: cause})
 }
 
@@ -101,7 +127,7 @@ func (j *journal) stackEvent(event engine.Event) {
 	if failed {
 		j.failures = append(j.failures, Failure{r.Path(), event.Status, event.Reason})
 	}
-	if isCommand(r) || r.IsNested() || failed {
+	if r.IsCommand() || r.IsNested() || failed {
 		j.emit(Event{Kind: StackEvent, Resource: r.Path(), Type: r.Type, Status: event.Status, Text: event.Reason})
 	}
 	if j.isOwnOperation(r.Path()) {
@@ -116,13 +142,6 @@ func (j *journal) isOwnOperation(resource string) bool {
 		return j.stack.Resource(resource) == nil
 	}
 	return !strings.Contains(j.stack.Status, "ROLLBACK")
-}
-
-func (j *journal) printed(resource, text string) {
-	e := j.entry(resource)
-	if e.log = append(e.log, text...); len(e.log) > 2*maxLog {
-		e.log = append(e.log[:0], e.log[len(e.log)-maxLog:]...)
-	}
 }
 
 // end sums a step up.
@@ -170,7 +189,7 @@ func (e *entry) summary(r *engine.Resource) Resource {
 	summary := Resource{Status: e.status, Reason: e.reason, Failure: e.failure, ExitCode: e.exitCode, Runs: e.runs, Log: log, Attributes: map[string]any{}}
 	switch {
 	case r == nil:
-	case isCommand(r):
+	case r.IsCommand():
 		for name, value := range r.Attributes {
 			summary.Attributes[name] = value.Plain()
 		}

@@ -2,109 +2,75 @@ package rehearsal
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
+	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
+	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/job"
-	"github.com/example/commandrunner/internal/rehearsal/cloud"
+	"github.com/example/commandrunner/internal/rehearsal/account"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/runner"
 )
 
-const noWaitPoll = 5 * time.Second
-
 // An unwaitedRun is a run that no handler waits for.
 type unwaitedRun struct {
-	cloud.Launch
-	id   string // its resource's Id
-	step int    // the index of the step that started it
+	runner.News
+	resource string
+	request  engine.Request
 }
 
-// invokeAndFollow remembers what the invocation launches if no handler is going to wait for it.
-func (r *Rehearsal) invokeAndFollow(request engine.Request) (engine.Response, error) {
-	resource := r.pathOf(request)
-	r.launched += len(r.account.launches(r.launched))
-	before := r.launched
-	var heard []func() // a real account calls back on another goroutine
-	host := Host{Logf: r.options.Logf, OnFailedRun: func(run runner.Run, outcome runner.Outcome) {
-		heard = append(heard, func() { r.hearFailure(resource, run, outcome) })
-	}}
-	response, err := r.account.invoke(resource, host, request)
-	for _, hear := range heard {
-		hear()
+// hear takes a handler's news of a run. A NoWait run stays the rehearsal's to follow until a handler says how it ended.
+func (r *Rehearsal) hear(resource string, request engine.Request, news runner.News) {
+	r.account.Hear(resource, news)
+	isSame := func(run unwaitedRun) bool { return run.Run.Token == news.Run.Token }
+	wasUnwaited := slices.ContainsFunc(r.unwaited, isSame)
+	r.unwaited = slices.DeleteFunc(r.unwaited, isSame)
+	outcome := news.Outcome
+	switch {
+	case outcome == nil && news.Run.Detached:
+		r.unwaited = append(r.unwaited, unwaitedRun{news, resource, request})
+		return
+	case outcome == nil, outcome.Failure == nil:
+		return
+	case wasUnwaited && (request.Action != "DELETE" || outcome.Report != nil): // a delete may have ended it
+		r.journal.runFailed(resource, outcome.Failure.Error())
+	case news.Run.Earlier || !r.journal.isOwnOperation(resource):
+		return
 	}
-	id, _ := request.Callback(response).Properties["Id"].(string)
-	if request.Action == "DELETE" || request.Properties["WaitMode"] != "NoWait" {
-		return response, err
+	if outcome.Report != nil {
+		r.journal.entry(resource).exitCode = outcome.Report.CommandsExit()
 	}
-	for _, launch := range r.account.launches(before) {
-		if launch.Resource() == resource {
-			r.unwaited = append(r.unwaited, unwaitedRun{launch, id, len(r.steps)})
-		}
-	}
-	return response, err
 }
 
-// finishUnwaited lets each NoWait run come to its end, and enters its failure in the journal.
+// finishUnwaited lets each NoWait run come to its end, unless its resource is gone.
 func (r *Rehearsal) finishUnwaited() {
-	for _, run := range r.unwaited {
-		r.unjudged[run.id] = run
-		if failure := r.await(run); failure != "" {
-			delete(r.unjudged, run.id)
-			reported, isReported := job.ParseFailure(failure)
-			if isReported {
-				failure = describeFailure(reported)
-			} else if strings.Contains(failure, "timed out") { // CloudFormation's words for a wait condition
-				failure = "The instance did not report to S3 in time. Check the subnet's route to S3. " + failure
+	for _, run := range slices.Clone(r.unwaited) {
+		isItsResource := func(other *engine.Resource) bool { return other.PhysicalID == run.Run.Origin.ID }
+		for run.Outcome == nil && r.halted.Err() == nil && slices.ContainsFunc(r.Engine.Remaining(), isItsResource) {
+			r.journal.progress(run.resource, "Waiting for the NoWait run, which the stack does not.")
+			if r.Clock.Sleep(context.Background(), max(run.Status.Poll, time.Second)) != nil {
+				return
 			}
-			r.runFailed(run.Resource(), failure, reported.CommandsExit())
+			_, err := r.account.Use(run.resource, run.request, run.observe)
+			if err != nil && !failure.From(err).Code.Transient() {
+				cause := runner.Failure("The run's outcome could not be read:").Showing(failure.From(err).Brief())
+				run.Outcome = &runner.Outcome{Effect: job.Unknown, Failure: cause}
+			}
 		}
+		r.hear(run.resource, run.request, run.News)
 	}
 	r.unwaited = nil
 }
 
-// hearFailure also fails the step of a NoWait run that succeeded on its instance, if the provider has now
-// refused its output. The provider first reads that output in the resource's next update or delete.
-func (r *Rehearsal) hearFailure(resource string, run runner.Run, outcome runner.Outcome) {
-	if unwaited, isUnjudged := r.unjudged[run.Origin.ID]; isUnjudged && run.Earlier && run.Detached {
-		delete(r.unjudged, run.Origin.ID)
-		r.earlierRunFailed(unwaited.step, resource, outcome.Failure.Brief())
+// observe asks the provider's own runner, as a handler that waited would.
+func (run *unwaitedRun) observe(ctx context.Context, access account.Access) error {
+	api := awsapi.New(access.AWS, access.Clock, access.Random, true)
+	follower, err := run.Reopen(api, bucket.New(api, access.Bucket), run.Status.Cursor)
+	if err == nil {
+		run.Outcome, err = follower.Observe(ctx, run.Run)
+		run.Status = follower.Status()
 	}
-	if !run.Earlier && outcome.Report != nil && r.isOwnOperation(resource) {
-		r.entry(resource).exitCode = outcome.Report.CommandsExit()
-	}
-}
-
-func (r *Rehearsal) await(launch cloud.Launch) (failure string) {
-	for r.halted.Err() == nil {
-		if over, failure := launch.Outcome(); over {
-			return failure
-		}
-		r.progress(launch.Resource(), "Waiting for the NoWait run, which the stack does not.")
-		if r.Clock.Sleep(context.Background(), noWaitPoll) != nil {
-			break
-		}
-	}
-	return ""
-}
-
-// describeFailure stands in for the handler's message, which a run that nobody waits for never gets.
-func describeFailure(f job.Failure) string {
-	switch {
-	case f.Effect() == job.Applied:
-		return "The command succeeded, but the run failed after it: " + f.Summary() + "."
-	case f.Effect() == job.NotStarted:
-		return "The command did not start: " + f.Summary() + "."
-	case f.Effect() == job.Unknown:
-		return "The command failed: " + f.Summary() + "."
-	}
-	what := "The command timed out."
-	if f.Kind == job.Exited {
-		what = fmt.Sprintf("The command exited with code %d.", f.ExitCode)
-	}
-	if f.Tail == "" {
-		return what
-	}
-	return what + " It ended with: " + f.Tail
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
+	"github.com/example/commandrunner/internal/setting"
 	"github.com/example/commandrunner/internal/template"
 )
 
@@ -38,6 +39,8 @@ type Options struct {
 	// NoRole takes roles from what Lenient assumes.
 	NoRole bool
 
+	// Style is how messages spell a setting.
+	Style setting.Style
 	// OnEvent, if set, hears of everything as it happens. Calls never overlap.
 	OnEvent func(Event)
 	// Logf, if set, gets the handlers' log.

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
+	"github.com/example/commandrunner/internal/rehearsal/lint"
+	"github.com/example/commandrunner/internal/rehearsal/placeholder"
 	"github.com/example/commandrunner/internal/rehearsal/sim"
 	"github.com/example/commandrunner/internal/template"
 )
@@ -16,18 +18,18 @@ type plan struct {
 	resources []*engine.Resource
 	// partial says that the preview had to leave a nested stack out.
 	partial bool
-	gaps    gaps
+	gaps    lint.Gaps
 }
 
-func (p plan) hasCommands() bool { return p.partial || slices.ContainsFunc(p.resources, isCommand) }
-
-func isCommand(r *engine.Resource) bool { return template.OwnType.MatchString(r.Type) }
+func (p plan) hasCommands() bool {
+	return p.partial || slices.ContainsFunc(p.resources, (*engine.Resource).IsCommand)
+}
 
 // preview creates the deployment in a stack of its own, in which no command runs. That opens
 // every nested stack, and gives every property its value, so mistakes and notes come before anything is run.
 func (r *Rehearsal) preview(d Deployment) (plan, error) {
 	clear(r.sources.read)
-	t := &types{Rehearsal: r, isPreview: true, placeholders: r.newPlaceholders(), commands: engine.Type{
+	t := &types{Rehearsal: r, isPreview: true, placeholders: placeholder.NewSet(&r.inputs, r.options.AWS != nil), commands: engine.Type{
 		Ref: func(*engine.Resource) template.Value { return template.Pending(template.String) },
 		Attribute: func(_ *engine.Resource, name string) (template.Value, error) {
 			return template.Pending(schema().Attributes[name]), nil
@@ -46,10 +48,10 @@ func (r *Rehearsal) preview(d Deployment) (plan, error) {
 	if mistakes := mistakesOf(stack); len(mistakes) > 0 {
 		return plan{}, mistakes
 	}
-	found := r.reviewWiring(stack)
+	found := r.linter.Wiring(stack)
 	// The real stack has exports of its own.
 	bound, err = t.bind(d.Template, inputs, r.Engine)
-	return plan{bound, stack.All(), len(t.placeholders.postponed) > 0, found}, err
+	return plan{bound, stack.All(), len(t.placeholders.Postponed) > 0, found}, err
 }
 
 func mistakesOf(stack *engine.Stack) (mistakes template.Mistakes) {

@@ -5,14 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"github.com/example/commandrunner"
-	"github.com/example/commandrunner/internal/bucket"
-	"github.com/example/commandrunner/internal/clock"
+	"github.com/example/commandrunner/internal/rehearsal/account"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/runner"
 	"github.com/example/commandrunner/internal/template"
@@ -41,26 +37,11 @@ func attributesOf(resourceType string) map[string]template.Kind {
 // CloudFormation sends it in, and its JSON response out.
 type Provider func(ctx context.Context, host Host, event []byte) (response []byte)
 
-func (p Provider) invoke(ctx context.Context, host Host, request engine.Request) (response engine.Response, err error) {
-	event, err := json.Marshal(request)
-	if err != nil {
-		return response, fmt.Errorf("write the request: %w", err)
-	}
-	if err := json.Unmarshal(p(ctx, host, event), &response); err != nil {
-		return response, fmt.Errorf("read the handler's response: %w", err)
-	}
-	return response, nil
-}
-
 // Host is what an invocation runs on.
 type Host struct {
-	AWS    aws.Config
-	Clock  clock.Clock
-	Bucket bucket.Options
-	Random rand.Source                      // nil means the global one
-	Logf   func(format string, args ...any) // nil means silent
-	// OnFailedRun hears of each run that the handler finds to have failed.
-	OnFailedRun func(runner.Run, runner.Outcome)
+	account.Access
+	Logf  func(format string, args ...any) // nil means silent
+	OnRun func(runner.News)
 }
 
 // Invoke makes one invocation of a handler. The request's type, account, region and type configuration
@@ -76,9 +57,31 @@ func (r *Rehearsal) Invoke(request engine.Request) (engine.Response, error) {
 		request.Properties = engine.Model{}
 	}
 	if r.Around != nil {
-		return r.Around(request, func() (engine.Response, error) { return r.invokeAndFollow(request) })
+		return r.Around(request, func() (engine.Response, error) { return r.invoke(request) })
 	}
-	return r.invokeAndFollow(request)
+	return r.invoke(request)
+}
+
+func (r *Rehearsal) invoke(request engine.Request) (response engine.Response, err error) {
+	var heard []runner.News // a real account's handler runs on another goroutine
+	resource := r.pathOf(request)
+	calls, err := r.account.Use(resource, request, func(ctx context.Context, access account.Access) error {
+		request.AccountID = cmp.Or(access.Bucket.Account, request.AccountID)
+		event, err := json.Marshal(request)
+		if err != nil {
+			return fmt.Errorf("write the request: %w", err)
+		}
+		host := Host{access, r.options.Logf, func(news runner.News) { heard = append(heard, news) }}
+		return json.Unmarshal(r.options.Provider(ctx, host, event), &response)
+	})
+	r.journal.calls += calls
+	if err != nil {
+		return engine.Response{}, err
+	}
+	for _, news := range heard {
+		r.hear(resource, request, news)
+	}
+	return response, nil
 }
 
 // pathOf returns the name in the report of the resource that a request is for.

@@ -9,10 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/rehearsal/account"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
+	"github.com/example/commandrunner/internal/rehearsal/lint"
+	"github.com/example/commandrunner/internal/rehearsal/placeholder"
 	"github.com/example/commandrunner/internal/rehearsal/sim"
 	"github.com/example/commandrunner/internal/template"
 )
@@ -31,63 +35,80 @@ type Rehearsal struct {
 	// Around, if set, surrounds every invocation. It may call invoke more than once, and return engine.ErrLost.
 	Around func(request engine.Request, invoke func() (engine.Response, error)) (engine.Response, error)
 
-	*journal
+	journal  *journal
 	options  Options
-	account  account
+	account  account.Account
+	linter   lint.Linter
 	inputs   template.Inputs
 	handlers *engine.Handlers
-	types    *types
 	sources  *sources
 	paths    map[string]string // what comes before the names of a nested stack's resources, by its id
 	asked    map[string]bool   // the names for which an assumed value was looked up
 	declared Names
-	launched int                    // how many of the account's launches have been counted
-	unwaited []unwaitedRun          // the NoWait runs of this step
-	unjudged map[string]unwaitedRun // those of earlier steps whose output the provider has yet to read, by Id
-	halted   context.Context        // ends when the rehearsal is interrupted
+	unwaited []unwaitedRun   // the NoWait runs of this step
+	halted   context.Context // ends when the rehearsal is interrupted
 	halt     context.CancelFunc
 	broken   error // why a machine could not run
 
 	// plannedGaps are those of the latest template, and settledGaps those of the last that was deployed.
-	plannedGaps, settledGaps gaps
-}
-
-// An account is where the handlers make things: the embedded cloud, or a real one.
-type account interface {
-	// ready checks that commands can run there.
-	ready(ctx context.Context, hasCommands bool) error
-	// invoke makes one invocation of a handler, for the resource of that name in the report. It completes the host.
-	invoke(resource string, host Host, request engine.Request) (engine.Response, error)
-	// launches lists the runs that handlers have set going, from the one of that index on.
-	launches(from int) []cloud.Launch
-	// leftovers describes what the handlers made that still exists.
-	leftovers() []string
-	// close is called once the clock is closed.
-	close()
+	plannedGaps, settledGaps lint.Gaps
 }
 
 // New returns a rehearsal whose stack is not yet created. Close it when done.
 func New(options Options) *Rehearsal {
-	r := &Rehearsal{Clock: sim.New(), options: options, paths: map[string]string{}, asked: map[string]bool{}, unjudged: map[string]unwaitedRun{}}
+	r := &Rehearsal{Clock: sim.New(), options: options, paths: map[string]string{}, asked: map[string]bool{}}
 	r.declared = Names{map[string]bool{}, map[string]bool{}}
 	r.halted, r.halt = context.WithCancel(context.Background())
 	r.Engine = engine.New(engine.Config{Name: stackName, Clock: r.Clock})
 	r.journal = newJournal(r.Engine, options.OnEvent)
-	r.Engine.OnEvent, r.sources = r.stackEvent, newSources(r)
-	r.inputs = template.Inputs{StackName: stackName, Assumed: options.Assumed, Attributes: attributesOf, OnAsk: func(name string) { r.asked[name] = true }}
+	r.Engine.OnEvent, r.sources = r.journal.stackEvent, newSources(r)
+	r.inputs = template.Inputs{
+		StackName: stackName, Assumed: options.Assumed, Attributes: attributesOf,
+		HowToGive: options.Style.Value, OnAsk: func(name string) { r.asked[name] = true },
+	}
+	r.linter = lint.Linter{Notes: r.journal, Inputs: &r.inputs, RealAccount: options.AWS != nil}
 	r.handlers = &engine.Handlers{
 		Schema: schema(), Clock: r.Clock, Invoke: r.Invoke,
-		OnProgress: func(request engine.Request, message string) { r.progress(r.pathOf(request), message) },
+		OnProgress: func(request engine.Request, message string) { r.journal.progress(r.pathOf(request), message) },
 		Base:       engine.Request{ResourceType: schema().TypeName, RequestData: engine.RequestData{TypeConfiguration: options.TypeConfiguration}},
 	}
-	r.types = &types{Rehearsal: r, commands: *r.handlers.Type(), placeholders: r.newPlaceholders()}
-	r.Engine.Types, r.types.placeholders.onEvent = r.types.of, r.emit
-	if options.AWS != nil {
-		r.account = newRealAccount(r)
-	} else {
-		r.account = newEmbedded(r)
-	}
+	placeholders := placeholder.NewSet(&r.inputs, options.AWS != nil)
+	placeholders.OnPut = append(placeholders.OnPut, r.journal.placeholderPut)
+	r.openAccount(placeholders)
+	r.Engine.Types = (&types{Rehearsal: r, commands: *r.handlers.Type(), placeholders: placeholders}).of
 	return r
+}
+
+func (r *Rehearsal) openAccount(placeholders *placeholder.Set) {
+	o := r.options
+	stack := account.Stack{
+		Journal: r.journal, Clock: r.Clock, Engine: r.Engine, Inputs: &r.inputs, Placeholders: placeholders,
+		Halted: r.halted, Gaps: r.gapsNow, Locate: r.locate,
+		Break: func(err error) { r.broken = cmp.Or(r.broken, err); r.interrupt() },
+	}
+	if o.AWS != nil {
+		r.account = account.NewReal(stack, o.AWS)
+		return
+	}
+	if o.Cloud.Permissions == nil {
+		o.Cloud.Permissions = schema().Permissions
+	}
+	embedded := account.NewEmbedded(stack, account.Options{
+		Cloud: o.Cloud, Sandbox: o.Sandbox, Secrets: o.Secrets, TypeConfiguration: o.TypeConfiguration, NoRole: o.NoRole, Style: o.Style,
+	})
+	r.account, r.Cloud = embedded, embedded.Cloud
+	r.Engine.Overhead, r.handlers.Latency = r.Cloud.StackOverhead, r.Cloud.CallbackLatency
+	if o.Lenient {
+		r.handlers.Prepare = embedded.Assume
+	}
+}
+
+// gapsNow follows the template that the stack is going to, which in a rollback is the last that it reached.
+func (r *Rehearsal) gapsNow() lint.Gaps {
+	if strings.HasPrefix(r.Engine.Status, "UPDATE_ROLLBACK") {
+		return r.settledGaps
+	}
+	return r.plannedGaps
 }
 
 // locate tells the handlers and the templates where the stack is. Templates see a region or an account that the user assumes.
@@ -103,7 +124,7 @@ func (r *Rehearsal) locate(partition, region, accountID string) {
 }
 
 func stackID(in template.Inputs) string {
-	id, _ := formOf("AWS::CloudFormation::Stack").fill(&in, in.StackName, "", in.StackName)
+	id, _ := placeholder.Identify("AWS::CloudFormation::Stack", &in, in.StackName)
 	return id
 }
 
@@ -111,7 +132,7 @@ func stackID(in template.Inputs) string {
 func (r *Rehearsal) Close() {
 	r.halt()
 	r.Clock.Close()
-	r.account.close()
+	r.account.Close()
 	r.sources.close()
 }
 
@@ -141,13 +162,13 @@ func (r *Rehearsal) Run(ctx context.Context, deployments ...Deployment) (Report,
 		}
 	}
 	// A create that failed has been rolled back, unless it was interrupted.
-	if r.steps[0].Status == "CREATE_COMPLETE" || r.halted.Err() != nil {
+	if r.journal.steps[0].Status == "CREATE_COMPLETE" || r.halted.Err() != nil {
 		r.Delete()
 	}
 	if ctx.Err() == nil {
 		r.noteUnusedAssumptions()
 	}
-	report.Steps, report.Leftovers = r.steps, r.account.leftovers()
+	report.Steps, report.Leftovers = r.journal.steps, r.account.Leftovers()
 	return report, cmp.Or(r.broken, ctx.Err())
 }
 
@@ -156,7 +177,7 @@ func (r *Rehearsal) prepare(ctx context.Context, deployments []Deployment) (plan
 	var unusable error
 	if r.Cloud == nil {
 		// Templates are bound to the account, and their mistakes should show without credentials too.
-		unusable = r.account.ready(ctx, true)
+		unusable = r.account.Ready(ctx, true)
 	}
 	for _, d := range deployments {
 		p, err := r.preview(d)
@@ -166,7 +187,7 @@ func (r *Rehearsal) prepare(ctx context.Context, deployments []Deployment) (plan
 		plans = append(plans, p)
 	}
 	if r.Cloud != nil {
-		unusable = r.account.ready(ctx, slices.ContainsFunc(plans, plan.hasCommands))
+		unusable = r.account.Ready(ctx, slices.ContainsFunc(plans, plan.hasCommands))
 	}
 	return plans, cmp.Or(ctx.Err(), unusable)
 }
@@ -198,7 +219,7 @@ func (r *Rehearsal) deploy(p plan) Step {
 	return r.step("UPDATE", p, func() {
 		for _, next := range p.resources {
 			if old := r.Engine.Resource(next.Path()); old != nil && old.Type != next.Type {
-				r.note("%s changes its type, which is rehearsed as a replacement. CloudFormation also wants a new logical name for it.", old.Path())
+				r.journal.Note("%s changes its type, which is rehearsed as a replacement. CloudFormation also wants a new logical name for it.", old.Path())
 			}
 		}
 		r.Engine.Update(p.stack)
@@ -207,21 +228,21 @@ func (r *Rehearsal) deploy(p plan) Step {
 
 // step starts a stack operation, and waits for its end and then for that of the runs that it leaves going.
 func (r *Rehearsal) step(action string, p plan, start func()) Step {
-	r.begin(action, p)
+	r.journal.begin(action, p)
 	clear(r.sources.read)
-	began, before := r.Clock.Elapsed(), contentsOf(r.Engine)
+	began, before := r.Clock.Elapsed(), lint.Contents(r.Engine)
 	start()
 	status := r.Engine.Wait()
 	took := r.Clock.Elapsed() - began
 	if p.partial && status == action+"_COMPLETE" {
-		r.reviewWiring(r.Engine)
+		r.linter.Wiring(r.Engine)
 	}
 	r.plannedGaps = r.gapsNow()
 	if status == "UPDATE_COMPLETE" {
-		r.noteKeptValues(before)
+		r.linter.KeptValues(r.Engine, before)
 	}
 	r.finishUnwaited()
-	return r.end(action, status, took)
+	return r.journal.end(action, status, took)
 }
 
 // interrupt stops a create or an update where it is. A rollback or a delete goes on.

@@ -62,6 +62,7 @@ func (s *sources) review(command *engine.Resource, preview bool) error {
 		return nil
 	}
 	value, at := &command.Properties.Fields[i].Value, command.Definition().Where("Properties", "Source")
+	written := value.Text // if it is no address, a local copy is stored under its own name
 	if job.IsLocalSource(value.Text) && len(value.Unknowns()) > 0 && !value.Uses(template.Result) {
 		value.Text = job.SourceRef{Bucket: embeddedBucket, Key: value.Text}.String() // no path comes from a placeholder
 	}
@@ -71,7 +72,7 @@ func (s *sources) review(command *engine.Resource, preview bool) error {
 	}
 	source, err := s.open(place, at)
 	if err == nil {
-		value.Text, err = s.put(source, value.Text, preview)
+		value.Text, err = s.put(source, written, preview)
 	}
 	if err != nil {
 		return template.At(at, fmt.Errorf("the Source of %s: %w", command.Path(), err))
@@ -87,7 +88,7 @@ func (s *sources) locate(command *engine.Resource, value template.Value, at temp
 			return place, false
 		}
 		if !command.Definition().IsLiteral("Source", value.Text) {
-			s.noteAt(at, "the Source of %s is a local path that a parameter or a function gives, so commandrunner package can't upload it. "+
+			s.journal.NoteAt(at, "the Source of %s is a local path that a parameter or a function gives, so commandrunner package can't upload it. "+
 				"Write the path out, and choose between several with Fn::If.", command.Path())
 		}
 		return onDisk{path: path}, true
@@ -100,7 +101,7 @@ func (s *sources) locate(command *engine.Resource, value template.Value, at temp
 	switch ref, valid := job.ParseSource(value.Text); {
 	case !valid:
 	case local && s.Cloud == nil && s.options.Bucket == nil:
-		s.noteAt(at, "%s assumes that CDK has already uploaded its Source. To upload it now, add --bucket NAME.", command.Path())
+		s.journal.NoteAt(at, "%s assumes that CDK has already uploaded its Source. To upload it now, add --bucket NAME.", command.Path())
 	case s.Cloud == nil:
 		return onDisk{path, true}, local
 	case assumed != "":
@@ -108,8 +109,8 @@ func (s *sources) locate(command *engine.Resource, value template.Value, at temp
 	case local:
 		return onDisk{path, true}, true
 	case s.Cloud.Storage.Object(ref) == nil && s.options.Sandbox != nil:
-		s.noteAt(at, "the Source of %s is %s, and a rehearsal can't see into S3, so here that object is missing. "+
-			"Name a local copy of it, as a folder or a file, with --assume %s=PATH.", command.Path(), value.Shown(), name)
+		s.journal.NoteAt(at, "the Source of %s is %s, and a rehearsal can't see into S3, so here that object is missing. "+
+			"Name a local copy of it, as a folder or a file, with %s.", command.Path(), value.Shown(), s.options.Style.Pair("--assume", name, "PATH"))
 	}
 	return place, false
 }
@@ -121,7 +122,7 @@ func (s *sources) open(place onDisk, at template.Position) (*localsource.Source,
 			return nil, err
 		}
 		for _, note := range source.Notes {
-			s.noteAt(at, "%s", note)
+			s.journal.NoteAt(at, "%s", note)
 		}
 		s.read[place] = source
 	}

@@ -1,7 +1,6 @@
 package rehearsal
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
+	"github.com/example/commandrunner/internal/rehearsal/placeholder"
 	"github.com/example/commandrunner/internal/spelling"
 	"github.com/example/commandrunner/internal/template"
 )
@@ -18,7 +18,7 @@ import (
 type types struct {
 	*Rehearsal
 	commands     engine.Type
-	placeholders *placeholders
+	placeholders *placeholder.Set
 	isPreview    bool
 }
 
@@ -26,14 +26,14 @@ func (t *types) of(name string) *engine.Type {
 	if template.OwnType.MatchString(name) {
 		commands := t.commands
 		commands.Review = func(r *engine.Resource) error {
-			if err := t.reviewCommand(r); err != nil {
+			if err := t.linter.Command(r); err != nil {
 				return err
 			}
 			return t.sources.review(r, t.isPreview)
 		}
 		return &commands
 	}
-	behaviour := t.placeholders.resourceType(name)
+	behaviour := t.placeholders.Type(name)
 	if template.NestedProperty[name] != "" {
 		behaviour.Nest = t.nest
 	}
@@ -49,12 +49,12 @@ func (t *types) nest(r *engine.Resource) (*template.Stack, error) {
 	case address.IsPending():
 		return t.postpone(r)
 	case address.Text == "" || len(address.Unknowns()) > 0 || !local:
-		t.noteAt(at, "the nested stack %s is a placeholder, so no command in it is rehearsed. To rehearse it, set %s to its template's path.", r.Path(), property)
+		t.journal.NoteAt(at, "the nested stack %s is a placeholder, so no command in it is rehearsed. To rehearse it, set %s to its template's path.", r.Path(), property)
 		return nil, nil
 	}
 	inner, err := outer.Nested(path)
 	if errors.Is(err, fs.ErrNotExist) && outer.Name == template.Stdin { // its folder may be another than this one
-		t.noteAt(at, "the nested stack %s is a placeholder, because there is no %s here. To rehearse it, name the outer template's file.", r.Path(), path)
+		t.journal.NoteAt(at, "the nested stack %s is a placeholder, because there is no %s here. To rehearse it, name the outer template's file.", r.Path(), path)
 		return nil, nil
 	}
 	if err != nil {
@@ -64,13 +64,13 @@ func (t *types) nest(r *engine.Resource) (*template.Stack, error) {
 	if err := checkPassed(r, parameters, inner); err != nil {
 		return nil, err
 	}
-	inputs.Path, inputs.Passed, inputs.StackName = r.Path()+"/", parameters, generatedName(r)
+	inputs.Path, inputs.Passed, inputs.StackName = r.Path()+"/", parameters, placeholder.GeneratedName(r)
 	inputs.StackID = stackID(inputs)
 	t.paths[inputs.StackID] = inputs.Path
 	plan, err := t.bind(inner, inputs, r.Stack.Root())
 	if err != nil && parameters.IsPending() {
 		// Its conditions may depend on a command's output, so any of its resources may be created.
-		if err := t.reviewTypes(inner, func(string) bool { return true }); err != nil {
+		if err := t.linter.Types(inner, func(string) bool { return true }); err != nil {
 			return nil, err
 		}
 		return t.postpone(r)
@@ -80,7 +80,7 @@ func (t *types) nest(r *engine.Resource) (*template.Stack, error) {
 
 // postpone leaves a nested stack out of a preview, because what is in it depends on a command's output.
 func (t *types) postpone(r *engine.Resource) (*template.Stack, error) {
-	t.placeholders.postponed = append(t.placeholders.postponed, r)
+	t.placeholders.Postponed = append(t.placeholders.Postponed, r)
 	return nil, nil
 }
 
@@ -107,57 +107,15 @@ func (t *types) bind(source *template.Template, inputs template.Inputs, root *en
 	}
 	t.declared.add(plan, inputs.Path)
 	for _, warning := range plan.Warnings {
-		t.noteAt(warning.At, "%s", warning.Message)
+		t.journal.NoteAt(warning.At, "%s", warning.Message)
 	}
 	for _, r := range plan.Resources {
 		if strings.HasSuffix(r.Type, "::MODULE") {
-			t.noteAt(r.Where("Type"), "the module %s is a placeholder, so no command in it is rehearsed.", r.Name)
+			t.journal.NoteAt(r.Where("Type"), "the module %s is a placeholder, so no command in it is rehearsed.", r.Name)
 		}
 	}
-	if err := t.reviewTypes(plan.Template, func(name string) bool { return plan.Resource(name) != nil }); err != nil {
+	if err := t.linter.Types(plan.Template, func(name string) bool { return plan.Resource(name) != nil }); err != nil {
 		return nil, err
 	}
 	return plan, nil
-}
-
-// reviewTypes refuses a type that is nearly the provider's. Under a false condition CloudFormation may accept it, so there it is a note.
-func (t *types) reviewTypes(source *template.Template, mayBeCreated func(name string) bool) error {
-	var mistakes template.Mistakes
-	for name := range source.Names("Resources") {
-		kind := source.TypeOf(name)
-		switch meant := typeMeant(kind); {
-		case meant == "":
-		case template.OwnType.MatchString(kind) && !strings.HasPrefix(kind, "AWS::"):
-			t.noteAt(source.WhereType(name), "%s works only if the type is registered under just that name. Did you mean %s?", kind, meant)
-		case !mayBeCreated(name):
-			t.noteAt(source.WhereType(name), "there is no type %s, so the stack will fail once the condition of %s holds. Did you mean %s?", kind, name, meant)
-		default:
-			mistakes = append(mistakes, template.Mistake{At: source.WhereType(name), Message: fmt.Sprintf("there is no type %s. Did you mean %s?", kind, meant)})
-		}
-	}
-	if len(mistakes) > 0 {
-		return mistakes
-	}
-	return nil
-}
-
-// typeMeant returns the name of the provider's type that another name looks like a slip for, or "".
-// As a placeholder, such a resource would pass a rehearsal that ran nothing.
-func typeMeant(name string) string {
-	const model = "CommandRunner"
-	parts := strings.Split(name, "::")
-	if len(parts) != 3 || parts[0] == "Custom" {
-		return ""
-	}
-	prefix, last := parts[0]+"::"+parts[1], strings.ToLower(parts[2])
-	usual := spelling.Closest(prefix, slices.Values([]string{"Example::CloudFormation", "AWSUtility::CloudFormation"}))
-	misspelt := spelling.Closest(last, slices.Values([]string{model})) != ""
-	shortened := (usual != "" || strings.EqualFold(parts[1], "CloudFormation")) && (strings.Contains(last, "command") || strings.Contains(last, "runner"))
-	if parts[0] == "AWS" { // nobody else can register a type there
-		prefix = "Example::CloudFormation"
-	}
-	if meant := cmp.Or(usual, prefix) + "::" + model; meant != name && (misspelt || shortened) {
-		return meant
-	}
-	return ""
 }

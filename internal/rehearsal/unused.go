@@ -15,23 +15,23 @@ func (r *Rehearsal) noteUnusedAssumptions() {
 	asked := slices.Sorted(maps.Keys(r.asked))
 	for _, name := range slices.Sorted(maps.Keys(r.options.Assumed)) {
 		if !r.asked[name] {
-			r.note("Nothing used the value that is assumed for %s.%s", name, spelling.DidYouMean(name, asked))
+			r.journal.Note("Nothing used the value that is assumed for %s.%s", name, spelling.DidYouMean(name, asked))
 		}
 	}
 }
 
 func (r *Rehearsal) noteIdleFaults(plans []plan) {
 	namesServer := func(c *engine.Resource) bool {
-		return isCommand(c) && c.Properties.Get("InstanceId").Kind != template.None
+		return c.IsCommand() && c.Properties.Get("InstanceId").Kind != template.None
 	}
 	if slices.ContainsFunc(plans, func(p plan) bool { return p.partial || slices.ContainsFunc(p.resources, namesServer) }) {
 		return
 	}
 	const idle = "The fault %s changes nothing: it affects only existing instances, and no command has an InstanceId."
 	if r.options.Cloud.Faults.AgentOffline {
-		r.note(idle, "agent-offline")
+		r.journal.Note(idle, "agent-offline")
 	}
 	if r.options.Cloud.Faults.DeliverTwice {
-		r.note(idle, "deliver-twice")
+		r.journal.Note(idle, "deliver-twice")
 	}
 }

@@ -173,10 +173,8 @@ func (e Explainer) WithLog(err *failure.Error) *failure.Error {
 
 func (e Explainer) secretUnavailable(f job.Failure) *failure.Error {
 	reference := e.Run.Spec.Secrets[f.Secret]
-	service, action := "ssm", "ssm:GetParameter"
-	if job.ParseSecretRef(reference).SecretsManager {
-		service, action = "secretsmanager", "secretsmanager:GetSecretValue"
-	}
+	service := job.ParseSecretRef(reference).Service()
+	action := map[string]string{"ssm": "ssm:GetParameter", "secretsmanager": "secretsmanager:GetSecretValue"}[service]
 	return Failure("The secret %s (%s) could not be fetched %s, so %s did not start.", f.Secret, reference, e.Place, e.Run.Script.Kind).
 		Showing(strings.TrimSpace(f.Tail)).
 		WithAdvice("Check that it exists, that %s is allowed %s on it (and kms:Decrypt on its key), and that the subnet has NAT or a VPC endpoint for %s.",

@@ -3,6 +3,8 @@ package runner
 import (
 	"time"
 
+	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/failure"
 	"github.com/example/commandrunner/internal/job"
 )
@@ -25,4 +27,13 @@ type Outcome struct {
 	Inspect string
 	// Removed says that someone has removed the run, so that there is nothing to keep.
 	Removed bool
+}
+
+// News is a run's start or, with an Outcome, its end.
+type News struct {
+	Run     Run
+	Status  Status
+	Outcome *Outcome
+	// Reopen gives the runner at a Status's Cursor, for whoever wants to follow a run that no operation waits for.
+	Reopen func(api *awsapi.API, handover *bucket.Bucket, cursor any) (Runner, error)
 }

@@ -117,11 +117,11 @@ func calls(statement *syntax.Stmt, programs ...string) bool {
 	return len(all) > 0 && slices.Contains(programs, all[0])
 }
 
-// words returns the words of a call, with "" for each that is not plain text.
+// words returns the words of a call, if the statement is one.
 func words(statement *syntax.Stmt) (all []string) {
 	if call, ok := statement.Cmd.(*syntax.CallExpr); ok {
 		for _, word := range call.Args {
-			all = append(all, word.Lit())
+			all = append(all, valueOf(word.Parts).Text)
 		}
 	}
 	return all

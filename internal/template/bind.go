@@ -107,7 +107,7 @@ func (b *binder) wanted(entry pair) bool {
 	}
 	test := b.condition(name)
 	if !test.known() {
-		b.fail(name.line, "whether %s exists depends on %s, which a rehearsal can't know. %s", entry.key, test.unknown[0].Reason, test.unknown[0].Fix())
+		b.fail(name.line, "whether %s exists depends on %s, which only AWS knows. %s", entry.key, test.unknown[0].Reason, b.inputs.Fix(test.unknown[0]))
 	}
 	return test.holds()
 }
@@ -134,7 +134,7 @@ func (b *binder) policy(resource *node, key string, choices ...string) string {
 	switch v := b.evaluate(n); {
 	case v.Kind == None:
 	case !v.known():
-		b.fail(n.line, "%s depends on %s, which a rehearsal can't know. %s", key, v.unknown[0].Reason, v.unknown[0].Fix())
+		b.fail(n.line, "%s depends on %s, which only AWS knows. %s", key, v.unknown[0].Reason, b.inputs.Fix(v.unknown[0]))
 	case slices.Contains(choices, v.Text):
 		return v.Text
 	default:
@@ -185,7 +185,7 @@ func (p *previewer) note(resource string) *Resource {
 
 func (p *previewer) Ref(resource string) (Value, error) {
 	if p.note(resource).attributes == nil {
-		return MadeUp(resource, ""), nil
+		return MadeUp(resource, "the id of "+resource, ""), nil
 	}
 	return Pending(String), nil
 }
@@ -193,7 +193,7 @@ func (p *previewer) Ref(resource string) (Value, error) {
 func (p *previewer) GetAtt(resource, attribute string) (Value, error) {
 	attributes := p.note(resource).attributes
 	if attributes == nil {
-		return MadeUp(resource+"."+attribute, ""), nil
+		return MadeUp(resource+"."+attribute, "the attribute "+resource+"."+attribute, ""), nil
 	}
 	kind, exists := attributes[attribute]
 	if !exists {

@@ -107,7 +107,7 @@ func (e *evaluator) allIn(members, set Value) Value {
 	return truth(!missing, members, set).From(members.Items...).From(set.Items...)
 }
 
-// isSurelySet is true of a placeholder's value, which a nested stack often gets as an optional parameter.
+// isSurelySet is true of a made-up value, which a nested stack often gets as an optional parameter.
 func isSurelySet(v Value) bool {
 	return v.Text != "" && !v.known() && !slices.ContainsFunc(v.unknown, func(u Unknown) bool { return !u.MadeUp() })
 }

@@ -202,7 +202,7 @@ func (e *evaluator) withoutResolver(line int, resource, name string) (_ Value, a
 	case e.err != nil:
 		return Value{}, true
 	case definition == nil && e.moduleThatAdds(resource) != "":
-		return e.unknown(line, Placeholder, e.inputs.Path+name, name+", which the module "+e.moduleThatAdds(resource)+" would add"), true
+		return e.unknown(line, Uncreated, e.inputs.Path+name, name+", which the module "+e.moduleThatAdds(resource)+" would add"), true
 	case definition == nil && e.macroThatAdds(resource) != "":
 		return e.unknown(line, Macro, e.inputs.Path+name, name+", which the transform "+e.macroThatAdds(resource)+" would add"), true
 	case definition == nil:
@@ -216,7 +216,7 @@ func (e *evaluator) withoutResolver(line int, resource, name string) (_ Value, a
 	}
 }
 
-// resolved takes a Resolver's answer, unless the user assumes another for a placeholder.
+// resolved takes a Resolver's answer, unless the user assumes another for one that is made up.
 func (e *evaluator) resolved(line int, name string, v Value, err error) Value {
 	resource, _, _ := strings.Cut(name, ".")
 	if e.active[resource].attributes != nil {

@@ -65,9 +65,9 @@ func TestUnknownsAreNamedUntilAssumed(t *testing.T) {
 		name   string
 		want   string // once the name is given as "x,y"
 	}{
-		{`!Sub "db=${Db.Endpoint.Address}"`, template.Placeholder, "Db.Endpoint.Address", `"db=x,y"`},
-		{`!Select [1, !GetAtt Db.Zones]`, template.Placeholder, "Db.Zones", `"y"`},
-		{`!Ref Db`, template.Placeholder, "Db", `"x,y"`},
+		{`!Sub "db=${Db.Endpoint.Address}"`, template.Uncreated, "Db.Endpoint.Address", `"db=x,y"`},
+		{`!Select [1, !GetAtt Db.Zones]`, template.Uncreated, "Db.Zones", `"y"`},
+		{`!Ref Db`, template.Uncreated, "Db", `"x,y"`},
 		{`!Select [1, !Split [",", {"Fn::ImportValue": !Sub "${Stage}-net"}]]`, template.Import, "prod-net", `"y"`},
 		{`!Join ["", ["{{resolve:secretsmanager:", !Ref Stage, "}}"]]`, template.Dynamic, "{{resolve:secretsmanager:prod}}", `"x,y"`},
 		{`!Join ["-", !Ref Stored]`, template.SSMParameter, "Stored", `"x-y"`},
@@ -108,10 +108,10 @@ func TestWhatAMacroOrAModuleWouldMakeIsUnknown(t *testing.T) {
 		`!Sub [` + include + `, {A: b}]`:         template.Macro,
 		`!Sub ["${A}", {A: ` + include + `}]`:    template.Macro,
 		`{"Fn::Join": ` + include + `}`:          template.Macro,
-		`!Ref StoreBucket`:                       template.Placeholder,
-		`!Ref Store.Bucket`:                      template.Placeholder,
-		`!GetAtt StoreBucket.Arn`:                template.Placeholder,
-		`!Sub ${Store.Bucket.Arn} ${StoreQueue}`: template.Placeholder,
+		`!Ref StoreBucket`:                       template.Uncreated,
+		`!Ref Store.Bucket`:                      template.Uncreated,
+		`!GetAtt StoreBucket.Arn`:                template.Uncreated,
+		`!Sub ${Store.Bucket.Arn} ${StoreQueue}`: template.Uncreated,
 	} {
 		text := "Resources:\n  Store: {Type: My::S3::Store::MODULE}\n  R:\n    Type: " + runner + "\n    DependsOn: StoreBucket\n    Properties:\n      X: " + value
 		if unknowns := mustLoad(t, text, inputs(nil)).Resource("R").Unknowns; len(unknowns) == 0 || unknowns[0].Source != want {

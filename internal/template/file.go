@@ -14,7 +14,7 @@ import (
 )
 
 // File is a template as it was written, in which single values can be replaced and every other byte kept.
-// Only its syntax is checked, so it may hold macros that a rehearsal can't run.
+// Only its syntax is checked, so it may hold macros that only AWS can run.
 type File struct {
 	Name string
 

@@ -133,7 +133,7 @@ func (b *binder) collection(n *node) []Value {
 	}
 	for _, why := range list.From(list.Items...).unknown {
 		if !why.MadeUp() || list.shapeless {
-			b.fail(n.line, "%s depends on %s, which a rehearsal can't know. %s", what, why.Reason, why.Fix())
+			b.fail(n.line, "%s depends on %s, which only AWS knows. %s", what, why.Reason, b.inputs.Fix(why))
 		}
 	}
 	if b.err != nil {

@@ -89,16 +89,16 @@ func (e *evaluator) findInMap(arguments []*node) Value {
 		case i > 0 && len(arguments) == 4:
 			return e.evaluate(arguments[3].get("DefaultValue"))
 		default:
-			return e.fail(arguments[i].line, "Fn::FindInMap finds no %s in %s. %s", key.quoted(), what, advise(key.quoted(), quotedKeys(here), missingKeyFix(arguments[i])))
+			return e.fail(arguments[i].line, "Fn::FindInMap finds no %s in %s. %s", key.quoted(), what, advise(key.quoted(), quotedKeys(here), e.missingKeyFix(arguments[i])))
 		}
 	}
 	return e.constant(here).From(keys...)
 }
 
 // missingKeyFix allows for mappings that list only the user's own regions or accounts.
-func missingKeyFix(key *node) string {
+func (e *evaluator) missingKeyFix(key *node) string {
 	if name := key.getOrNull("Ref").text; slices.Contains(pseudoParameters, name) {
-		return "Add it there, or rehearse with " + Hint("--assume", name) + "."
+		return "Add it there, or give another value" + e.inputs.with(name, false) + "."
 	}
 	return "Add it there."
 }

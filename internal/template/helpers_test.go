@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/example/commandrunner/internal/setting"
 	"github.com/example/commandrunner/internal/template"
 )
 
@@ -20,7 +21,7 @@ func (created) Ref(resource string) (template.Value, error) {
 func (created) GetAtt(resource, attribute string) (template.Value, error) {
 	switch {
 	case resource != "R" && resource != "S":
-		return template.MadeUp(resource+"."+attribute, ""), nil
+		return template.MadeUp(resource+"."+attribute, "the value "+resource+"."+attribute, ""), nil
 	case attribute == "OutputLines":
 		return template.Strings([]string{"one", "two"}), nil
 	default:
@@ -30,6 +31,7 @@ func (created) GetAtt(resource, attribute string) (template.Value, error) {
 
 func inputs(parameters map[string]string) template.Inputs {
 	return template.Inputs{
+		HowToGive:  setting.Flags.Value,
 		Parameters: parameters, StackName: "demo", StackID: "arn:demo",
 		AccountID: "123456789012", Region: "us-east-1", Partition: "aws", Zones: []string{"us-east-1a", "us-east-1b"},
 		SSM: func(name string) (string, bool) { return "ami-1", name == "/image" },

@@ -112,7 +112,7 @@ func (b *binder) parameter(entry pair) Value {
 	source := given
 	switch {
 	case given.Kind == None && fallback == nil:
-		b.found.fail(entry.line, "the parameter %s has no value. Give it a Default, or set it %s.", entry.key, b.howToSet(entry.key))
+		b.found.fail(entry.line, "the parameter %s has no value. Give it a Default, or set it%s.", entry.key, b.howToSet(entry.key))
 		return Value{}
 	case given.Kind == None:
 		source = Text(fallback.text)
@@ -136,9 +136,9 @@ func (b *binder) parameter(entry pair) Value {
 // howToSet allows for nested stacks, which no flag reaches.
 func (b *binder) howToSet(parameter string) string {
 	if b.inputs.Path != "" {
-		return "under the Parameters of " + strings.TrimSuffix(b.inputs.Path, "/")
+		return " under the Parameters of " + strings.TrimSuffix(b.inputs.Path, "/")
 	}
-	return "with " + Hint("-p", parameter)
+	return b.inputs.with(parameter, true)
 }
 
 // stored binds an SSM-typed parameter. Its Default, or what a parent stack gives, is the name of

@@ -91,7 +91,7 @@ func (p parser) transform(n *node) {
 	}
 	p.transforms = append(p.transforms, n.text)
 	if n.text != languageExtensions {
-		p.warn(n.line, "the transform %s is not run: the template is rehearsed as written, and what the transform would add is unknown.", n.text)
+		p.warn(n.line, "the transform %s is not run: the template is taken as written, and what the transform would add is unknown.", n.text)
 	}
 }
 
@@ -147,7 +147,7 @@ func (p parser) entryName(section string, entry pair) {
 	case isMacro(entry.key) && (section == "Outputs" || section == "Mappings"):
 		p.warn(entry.line, "%s is a macro, which is not run: the %s that it would add are unknown.", entry.key, section)
 	case isMacro(entry.key):
-		p.fail(entry.line, "%s is a macro, which a rehearsal can't run, so the %s are unknown. Write them out, or rehearse the processed template of a deployed stack: aws cloudformation get-template --stack-name STACK --template-stage Processed --query TemplateBody --output json", entry.key, section)
+		p.fail(entry.line, "%s is a macro, which only AWS can run, so the %s are unknown. Write them out, or use the processed template of a deployed stack: aws cloudformation get-template --stack-name STACK --template-stage Processed --query TemplateBody --output json", entry.key, section)
 	case section == "Conditions" || section == "Rules" || section == "Mappings":
 	case !isLogicalID(entry.key):
 		p.fail(entry.line, "%+q can't be a name in %s. Use only letters and digits, at most 255.", abridge(entry.key), section)
@@ -256,7 +256,7 @@ func (p parser) onlyKeys(n *node, what string, allowed []string, fallback string
 		switch {
 		case p.full(), slices.Contains(allowed, entry.key):
 		case isMacro(entry.key):
-			p.fail(entry.line, "%s is a macro, which a rehearsal can't run. Write out what it would add to %s.", entry.key, what)
+			p.fail(entry.line, "%s is a macro, which only AWS can run. Write out what it would add to %s.", entry.key, what)
 		default:
 			p.fail(entry.line, "%s can't have the key %+q. %s", what, abridge(entry.key), advise(entry.key, slices.Values(allowed), fallback))
 		}

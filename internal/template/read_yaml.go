@@ -175,12 +175,12 @@ func (r *yamlReader) scalar(y *yaml.Node, n *node) {
 	case isBoolean:
 		n.text, n.bare = boolean, true
 		if !strings.EqualFold(boolean, y.Value) {
-			r.found.warn(y.Line, "CloudFormation reads an unquoted %s as %s, and so does the rehearsal. Quote it to keep the word.", y.Value, boolean)
+			r.found.warn(y.Line, "CloudFormation reads an unquoted %s as %s, and so does this program. Quote it to keep the word.", y.Value, boolean)
 		}
 	case plainNumber.MatchString(y.Value):
 		n.bare = true
 	case unsureNumber.MatchString(y.Value):
-		r.found.warn(y.Line, "the rehearsal keeps %s as written, but CloudFormation may read it as a number and spell it another way. Quote it.", abridge(y.Value))
+		r.found.warn(y.Line, "this program keeps %s as written, but CloudFormation may read it as a number and spell it another way. Quote it.", abridge(y.Value))
 	}
 }
 

@@ -15,6 +15,8 @@ type Inputs struct {
 	Passed Value
 	// Assumed gives values to unknowns, by Unknown.Name, and to pseudo parameters.
 	Assumed map[string]string
+	// HowToGive, if set, spells for a message how the user gives a value to a parameter, or to a name of Assumed.
+	HowToGive func(name string, isParameter bool) string
 	// OnAsk, if set, hears each name that Assumption looks up.
 	OnAsk func(name string)
 
@@ -27,7 +29,7 @@ type Inputs struct {
 	// Export, if set, finds what Fn::ImportValue names.
 	Export func(name string) (value Value, exists bool)
 	// Attributes, if set, gives the attributes of a type that the caller
-	// really creates, and nil for the type of a placeholder.
+	// really creates, and nil for any other.
 	Attributes func(resourceType string) map[string]Kind
 }
 

@@ -21,7 +21,7 @@ type Template struct {
 	Description string
 	// Environment holds AWS::AccountId and AWS::Region, if CDK synthesized the template for certain ones.
 	Environment map[string]string
-	// Warnings name what the rehearsal accepts but CloudFormation may refuse or read another way.
+	// Warnings name what this package accepts but CloudFormation may refuse or read another way.
 	Warnings []Mistake
 
 	parent     *Template // the one that it is nested in

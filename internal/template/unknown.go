@@ -12,7 +12,7 @@ type Unknown struct {
 	// Name is the key of Inputs.Assumed, or for an SSMParameter of
 	// Inputs.Parameters, that would make it known. It is "" if none would.
 	Name   string
-	Reason string // a noun phrase: "the attribute Db.Port of a placeholder"
+	Reason string // a noun phrase: "the attribute Db.Port"
 	At     Position
 }
 
@@ -21,7 +21,7 @@ type Source uint8
 
 // The sources of unknown values.
 const (
-	Placeholder  Source = iota + 1 // Ref or Fn::GetAtt of a resource that the rehearsal does not create
+	Uncreated    Source = iota + 1 // Ref or Fn::GetAtt of a resource that the caller does not create
 	Import                         // another stack's output
 	Macro                          // whatever a transform would make
 	Dynamic                        // {{resolve:...}}
@@ -30,28 +30,28 @@ const (
 	pending                        // a resource that has not run yet
 )
 
-// MadeUp reports whether it is a placeholder's. Any value will do for such a thing, since it exists nowhere.
-func (u Unknown) MadeUp() bool { return u.Source == Placeholder }
+// MadeUp reports whether it is of a resource that is never created. Any value will do for such a thing, since it exists nowhere.
+func (u Unknown) MadeUp() bool { return u.Source == Uncreated }
 
 // Fix says how the user can make it known.
-func (u Unknown) Fix() string {
-	switch {
-	case u.Name == "":
+func (in *Inputs) Fix(u Unknown) string {
+	if u.Name == "" {
 		return "Write the value out, or take it from a parameter."
-	case u.Source == SSMParameter:
-		return "Give the value with " + Hint("-p", u.Name) + "."
-	default:
-		return "Give the value with " + Hint("--assume", u.Name) + "."
 	}
+	return "Give the value" + in.with(u.Name, u.Source == SSMParameter) + "."
 }
 
-// MadeUp is what a Resolver answers for a placeholder's id, such as "Db", or its attribute, such
-// as "Db.Port". Without a text it is a stand-in, which may be taken for a string or for a list.
-func MadeUp(name, text string) Value {
-	why := Unknown{Source: Placeholder, Name: name, Reason: "the id of the placeholder " + name}
-	if strings.Contains(name, ".") {
-		why.Reason = "the attribute " + name + " of a placeholder"
+func (in *Inputs) with(name string, isParameter bool) string {
+	if in.HowToGive == nil {
+		return ""
 	}
+	return " with " + in.HowToGive(name, isParameter)
+}
+
+// MadeUp is what a Resolver answers for the id, such as "Db", or an attribute, such as "Db.Port", of a resource
+// that is never created. Without a text it is a stand-in, which may be taken for a string or for a list.
+func MadeUp(name, reason, text string) Value {
+	why := Unknown{Source: Uncreated, Name: name, Reason: reason}
 	if text == "" {
 		return standIn(name, why)
 	}

@@ -124,12 +124,12 @@ func (r *replay) write(write frozenWrite) (err error) {
 		if out, err = call(ctx, parameters.SendCommand, input); err == nil {
 			r.ids[write.CommandID] = aws.ToString(out.Command.CommandId)
 		}
-	case "ssm:AddTagsToResource":
-		_, err = call(ctx, parameters.AddTagsToResource, input)
-	case "ssm:RemoveTagsFromResource":
-		_, err = call(ctx, parameters.RemoveTagsFromResource, input)
+	case "ssm:AddTagsToResource", "ssm:RemoveTagsFromResource": // nothing reads a parameter's tags
 	case "ssm:PutParameter":
-		_, err = call(ctx, parameters.PutParameter, input)
+		_, err = call(ctx, func(_ context.Context, p *cloud.Parameter, _ ...func(*ssm.Options)) (*struct{}, error) {
+			r.Cloud.WriteParameter(*p)
+			return nil, nil
+		}, input)
 	case "ssm:DeleteParameter":
 		_, err = call(ctx, parameters.DeleteParameter, input)
 	case "ssm:DeleteParameters":

@@ -57,7 +57,7 @@ func handle(ctx context.Context, host rehearsal.Host, data []byte) (handler.Prog
 		return handler.ProgressEvent{}, fmt.Errorf("there is no action %q", e.Action)
 	}
 	provider := resource.Provider{
-		TypeName: e.ResourceType, Clock: host.Clock, Bucket: host.Bucket, Random: host.Random, Logf: host.Logf, OnFailedRun: host.OnFailedRun,
+		TypeName: e.ResourceType, Clock: host.Clock, Bucket: host.Bucket, Random: host.Random, Logf: host.Logf, OnRun: host.OnRun,
 		Connect: func(context.Context, handler.Request) (aws.Config, error) { return host.AWS, nil },
 	}
 	progress := wrap(ctx, provider, e.request(), handlers[e.Action])

@@ -94,7 +94,6 @@ type Cloud struct {
 	stacks     map[string]*Stack // the latest of each name, and all by id
 	userStacks []*Stack
 	liveStacks int
-	launches   []Launch
 	instances  map[string]*Instance // those of servers too
 	servers    map[string]*Server
 	commands   map[string]*Command

@@ -14,8 +14,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
-
-	"github.com/example/commandrunner/internal/job"
 )
 
 const (
@@ -110,9 +108,6 @@ func (c *Cloud) sendCommand(call *Call, in *ssm.SendCommandInput) (*ssm.SendComm
 		m.Again = deliveryTime
 	}
 	c.Commands, c.commands[m.ID] = append(c.Commands, m), m
-	if kind, token := job.ParseOrderComment(m.Comment); kind == job.Run {
-		c.launches = append(c.launches, commandLaunch{m, token})
-	}
 	if c.OnCommand != nil {
 		c.OnCommand(m)
 	}

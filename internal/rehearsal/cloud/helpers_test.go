@@ -14,7 +14,6 @@ import (
 	cfntypes "github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
-	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"github.com/example/commandrunner"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
@@ -60,14 +59,6 @@ func (a *account) expect(err error, text string) {
 	if text == "" && err != nil || text != "" && (err == nil || !strings.Contains(err.Error(), text)) {
 		a.t.Errorf("got the error %v, want %q", err, text)
 	}
-}
-
-// put writes a parameter, slowly enough not to be throttled.
-func (a *account) put(in ssm.PutParameterInput) error {
-	a.wait(time.Second)
-	in.Type = ssmtypes.ParameterTypeSecureString
-	_, err := a.ssm.PutParameter(a.ctx, &in)
-	return err
 }
 
 type object = map[string]any
@@ -132,3 +123,10 @@ func signal(status, id, data string) []byte {
 }
 
 func userData(size int) string { return base64.StdEncoding.EncodeToString(make([]byte, size)) }
+
+// remove adds a parameter, and has the handler delete it.
+func (a *account) remove(name string) error {
+	a.AddParameter(cloud.Parameter{Name: name, Value: "x"})
+	_, err := a.ssm.DeleteParameter(a.ctx, &ssm.DeleteParameterInput{Name: &name})
+	return err
+}

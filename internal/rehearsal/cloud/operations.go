@@ -54,11 +54,8 @@ func init() {
 	implement("ssm:GetParameter", parameterReads, (*Cloud).getParameter, "Name WithDecryption")
 	implement("ssm:GetParameters", parameterReads, (*Cloud).getParameters, "Names WithDecryption")
 	implement("ssm:GetParametersByPath", parameterReads, (*Cloud).getParametersByPath, "Path Recursive WithDecryption MaxResults NextToken")
-	implement("ssm:PutParameter", parameterWrites, (*Cloud).putParameter, "Name Value Type KeyId Tier Tags Overwrite Description")
 	implement("ssm:DeleteParameter", parameterWrites, (*Cloud).deleteParameter, "Name")
 	implement("ssm:DeleteParameters", parameterWrites, (*Cloud).deleteParameters, "Names")
-	implement("ssm:AddTagsToResource", parameterWrites, (*Cloud).addTags, "ResourceType ResourceId Tags")
-	implement("ssm:RemoveTagsFromResource", parameterWrites, (*Cloud).removeTags, "ResourceType ResourceId TagKeys")
 
 	implement("ssm:SendCommand", commandWrites, (*Cloud).sendCommand, "DocumentName InstanceIds Comment Parameters TimeoutSeconds")
 	implement("ssm:CancelCommand", commandWrites, (*Cloud).cancelCommand, "CommandId")

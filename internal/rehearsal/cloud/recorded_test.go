@@ -7,7 +7,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -40,25 +39,6 @@ func namesOf(parameters []ssmtypes.Parameter) (names []string) {
 	return names
 }
 
-// Recorded in ssm/parameter_store.json.
-func TestHowAWriteOfAParameterIsRefused(t *testing.T) {
-	a := newAccount(t, cloud.Options{})
-	a.AddParameter(cloud.Parameter{Name: "/app/large", Value: "x", Advanced: true})
-	for _, test := range []struct {
-		name, value string
-		overwrite   bool
-		want        string
-	}{
-		{"/app/large", "x", false, "ParameterAlreadyExists: The parameter already exists."},
-		{"/app/large", "x", true, "ValidationException: This parameter uses the advanced-parameter tier. You can't downgrade"},
-		{"/app/two words", "x", false, `ValidationException: Parameter name: can't be prefixed with "ssm"`},
-		{"/app/a", "{{ssm:b}}", false, "ValidationException: Parameter value: '{{ssm:b}}' failed to satisfy constraint"},
-		{"/app/a", strings.Repeat("x", 4097), false, "ValidationException: Standard tier parameters support a maximum"},
-	} {
-		a.expect(a.put(ssm.PutParameterInput{Name: &test.name, Value: &test.value, Overwrite: &test.overwrite, Tier: ssmtypes.ParameterTierStandard}), test.want)
-	}
-}
-
 // Recorded in ssm/parameter_store.json and ssm/selector_edges.json.
 func TestAVersionOrLabelMustExist(t *testing.T) {
 	a := newAccount(t, cloud.Options{})
@@ -89,7 +69,7 @@ func TestAVersionOrLabelMustExist(t *testing.T) {
 // Recorded in ssm/selector_edges.json.
 func TestALeadingSlashIsOptionalOutsideAHierarchy(t *testing.T) {
 	a := newAccount(t, cloud.Options{})
-	a.expect(a.put(ssm.PutParameterInput{Name: new("golden"), Value: new("x")}), "")
+	a.WriteParameter(cloud.Parameter{Name: "golden", Value: "x"})
 	for _, name := range []string{"golden", "/golden"} {
 		got := must(a.ssm.GetParameter(a.ctx, &ssm.GetParameterInput{Name: &name}))(t).Parameter
 		if *got.Name != name || *got.ARN != a.ARN("ssm", "parameter/golden") {

@@ -104,9 +104,9 @@ func (noNetwork) Do(r *http.Request) (*http.Response, error) {
 // Call is one call of a handler to AWS.
 type Call struct {
 	*Session
-	// Action is the call's name in IAM, such as ssm:PutParameter.
+	// Action is the call's name in IAM, such as ssm:GetParameter.
 	Action string
-	// Input is the SDK's, such as *ssm.PutParameterInput.
+	// Input is the SDK's, such as *ssm.GetParameterInput.
 	Input any
 	// Stale, if a Hook sets it before next, has a read see the previous state
 	// of any parameter or stack that changed within that time.

@@ -15,9 +15,8 @@ import (
 
 func TestEachHandlerHasItsOwnPermissions(t *testing.T) {
 	a := newAccount(t, cloud.Options{Region: "cn-north-1"})
-	in := ssm.PutParameterInput{Name: new("/a"), Value: new("x")}
-	a.expect(a.as("READ").put(in), "AccessDeniedException: User: arn:aws-cn:sts::123456789012:assumed-role/"+cloud.ExecutionRole)
-	a.expect(a.put(in), "")
+	a.expect(a.as("READ").remove("/a"), "AccessDeniedException: User: arn:aws-cn:sts::123456789012:assumed-role/"+cloud.ExecutionRole)
+	a.expect(a.remove("/a"), "")
 	_, err := a.as("LIST").ec2.DescribeSubnets(a.ctx, nil)
 	a.expect(err, "UnauthorizedOperation")
 	_, err = a.ec2.DescribeVpcs(a.ctx, &ec2.DescribeVpcsInput{})
@@ -29,12 +28,11 @@ func TestEachHandlerHasItsOwnPermissions(t *testing.T) {
 func TestParameterStoreTakesThreeWritesASecond(t *testing.T) {
 	a := newAccount(t, cloud.Options{})
 	for i := 0; a.Clock.Elapsed() < 10*time.Second; i++ {
-		_, err := a.ssm.PutParameter(a.ctx, &ssm.PutParameterInput{Name: new(fmt.Sprint("/p", i)), Value: new("x"), Type: "SecureString"})
-		if err != nil {
+		if err := a.remove(fmt.Sprint("/p", i)); err != nil {
 			a.expect(err, "ThrottlingException")
 		}
 	}
-	if taken, calls := len(a.Parameters()), a.CallCount(); taken != 32 || calls != 100 {
+	if taken, calls := 100-len(a.Parameters()), a.CallCount(); taken != 32 || calls != 100 {
 		t.Errorf("%d of %d writes were taken, want 32 (a burst, then 3 a second) of 100", taken, calls)
 	}
 }
@@ -68,9 +66,9 @@ func TestAHookCanHangAndKill(t *testing.T) {
 		return nil, call.Kill()
 	}
 	for _, name := range []string{"/first", "/second"} {
-		a.expect(a.put(ssm.PutParameterInput{Name: &name, Value: new("x")}), "killed")
+		a.expect(a.remove(name), "killed")
 	}
-	if a.Parameter("/first") == nil || a.Parameter("/second") != nil {
+	if a.Parameter("/first") != nil || a.Parameter("/second") == nil {
 		t.Errorf("got %v, want only the write before the kill", a.Leftovers())
 	}
 }
@@ -90,7 +88,7 @@ func TestAStaleReadSeesThePreviousState(t *testing.T) {
 	}
 	var got string
 	for _, value := range []string{"1", "2"} {
-		a.expect(a.put(ssm.PutParameterInput{Name: new("/a"), Value: &value, Overwrite: new(true)}), "")
+		a.WriteParameter(cloud.Parameter{Name: "/a", Value: value})
 		got += read() + " "
 	}
 	a.wait(5 * time.Second)

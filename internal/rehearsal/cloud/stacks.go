@@ -201,7 +201,6 @@ func (c *Cloud) createStack(call *Call, in *cfn.CreateStackInput) (*cfn.CreateSt
 		return nil, err
 	}
 	c.Stacks, c.stacks[name], c.stacks[s.ID] = append(c.Stacks, s), s, s
-	c.launches = append(c.launches, stackLaunch{s})
 	c.liveStacks++
 	s.engine = engine.New(engine.Config{
 		Name: name, ID: s.ID, Clock: c.Clock, Types: s.resourceType, Overhead: c.StackOverhead, DoNothing: true, OnEvent: s.onEvent,

@@ -20,9 +20,8 @@ type tagRules struct {
 }
 
 var (
-	ec2Tags       = tagRules{code: "InvalidParameterValue", anyCharacters: true}
-	parameterTags = tagRules{code: "ValidationException"}
-	stackTags     = tagRules{code: "ValidationError", needsValue: true}
+	ec2Tags   = tagRules{code: "InvalidParameterValue", anyCharacters: true}
+	stackTags = tagRules{code: "ValidationError", needsValue: true}
 )
 
 type tag struct{ Key, Value string }

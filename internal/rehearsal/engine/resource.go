@@ -162,3 +162,6 @@ func (s resolver) GetAtt(name, attribute string) (template.Value, error) {
 	}
 	return value, nil
 }
+
+// IsCommand reports whether the resource is a CommandRunner.
+func (r *Resource) IsCommand() bool { return template.OwnType.MatchString(r.Type) }

@@ -17,6 +17,7 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
+	"github.com/example/commandrunner/internal/setting"
 	"github.com/example/commandrunner/internal/spelling"
 )
 
@@ -131,6 +132,9 @@ func (s *Scenario) Play(ctx context.Context, host Host) (rehearsal.Report, error
 	}
 	maps.Copy(options.Assumed, s.Assume)
 	options.Locate = s.path
+	if s.File != "" {
+		options.Style = setting.Scenario
+	}
 	if host.OnEvent != nil {
 		for _, note := range s.notes(host) {
 			host.OnEvent(rehearsal.Event{Kind: rehearsal.Note, Text: note})

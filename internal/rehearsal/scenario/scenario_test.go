@@ -9,7 +9,6 @@ import (
 
 	"github.com/example/commandrunner/internal/rehearsal"
 	"github.com/example/commandrunner/internal/rehearsal/scenario"
-	"github.com/example/commandrunner/internal/template"
 )
 
 const first = "steps:\n  - template: app.yaml\n"
@@ -200,20 +199,6 @@ func TestDifferencesShowTheWantedAndTheActualValue(t *testing.T) {
 		found := s.Compare(test.report, false)
 		if got := strings.ReplaceAll(fmt.Sprint(found), "\n  ", "|"); len(found) != min(len(test.want), 1) || !strings.Contains(got, test.want) {
 			t.Errorf("%s\ngot %s, want %s", test.rest, got, test.want)
-		}
-	}
-}
-
-func TestHintsAreRewordedForAFile(t *testing.T) {
-	for message, want := range map[string]string{
-		"with " + template.Hint("-p", "Size") + ".":           "with parameters: {Size: VALUE}.",
-		"with " + template.Hint("--assume", "it's: a") + ".":  `with assume: {"it's: a": VALUE}.`,
-		"with " + template.Hint("--assume", "-x") + ".":       `with assume: {"-x": VALUE}.`,
-		"with " + template.Hint("--secret", "/app/db") + ".":  "with secrets: {/app/db: VALUE}.",
-		"use --fault no-role. It ended with: mkdir -p a=b -p": "use faults: [no-role]. It ended with: mkdir -p a=b -p",
-	} {
-		if got := scenario.Reword(message); got != want {
-			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

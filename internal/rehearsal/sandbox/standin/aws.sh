@@ -10,5 +10,5 @@ if [ -n "$real" ]; then
 	fi
 	PYTHONUSERBASE=$user_base exec "$real" "$@"
 fi
-echo "aws $1 $2: a rehearsal has no AWS account. To answer this call yourself, use --stub aws=FILE. To run it in your account, use --aws; or --network, with the AWS CLI on your PATH and its credentials passed by --env." >&2
+echo "aws $1 $2: a rehearsal has no AWS account. To answer this call yourself, use --stub aws=FILE, or stubs in a scenario. To run it in your account, use --aws; or --network, with the AWS CLI on your PATH and its credentials passed by --env." >&2
 exit 253

@@ -33,7 +33,7 @@ if [ -z "$action" ] && [ -n "$manages" ]; then
 	[ ! -p "$control" ] || echo "note systemctl did nothing: a rehearsal runs no services, and assumes that each change to one succeeds." >"$control"
 	exit 0
 elif [ -z "$action" ]; then
-	echo "systemctl: a rehearsal's machine runs no services. To answer this call yourself, use --stub systemctl=FILE." >&2
+	echo "systemctl: a rehearsal's machine runs no services. To answer this call yourself, use --stub systemctl=FILE, or stubs in a scenario." >&2
 	exit 1
 fi
 case $minutes in *[!0-9]*)
