@@ -17,6 +17,7 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
+	"github.com/example/commandrunner/internal/setting"
 	"github.com/example/commandrunner/internal/spelling"
 )
 
@@ -89,7 +90,7 @@ func (s *Scenario) simulatedSettings() (given []string) {
 		s.spell("--secret", "secrets"): len(s.Secrets) > 0, s.spell("--env", "env"): len(machines.Env) > 0,
 		s.spell("--deny", "deny"): len(s.Deny) > 0, s.spell("--fault", "faults"): len(s.Faults) > 0,
 		s.spell("--stub", "stubs"): len(machines.Stubs) > 0, s.spell("--mount", "mounts"): len(machines.Mounts) > 0,
-		s.spell("--network", "network"): machines.Network,
+		s.spell("--network", "network"): machines.Network, s.spell("--allow-port", "ports"): len(machines.Ports) > 0,
 	} {
 		if set {
 			given = append(given, name)
@@ -131,6 +132,9 @@ func (s *Scenario) Play(ctx context.Context, host Host) (rehearsal.Report, error
 	}
 	maps.Copy(options.Assumed, s.Assume)
 	options.Locate = s.path
+	if s.File != "" {
+		options.Style = setting.Scenario
+	}
 	if host.OnEvent != nil {
 		for _, note := range s.notes(host) {
 			host.OnEvent(rehearsal.Event{Kind: rehearsal.Note, Text: note})
