@@ -196,7 +196,7 @@ func (inv *invocation) tell(run runner.Run, outcome *runner.Outcome) {
 	if inv.OnRun == nil {
 		return
 	}
-	target := runner.Target{ID: inv.state.ID, InstanceID: inv.state.Instance}
+	target := runner.Target{ID: inv.state.ID, InstanceID: inv.state.Instance, ByTags: inv.state.ByTags}
 	reopen := func(api *awsapi.API, b *bucket.Bucket, cursor any) (runner.Runner, error) {
 		saved, _ := json.Marshal(cursor) // strings, numbers and times always encode
 		return inv.openRunner(api, b, target, saved)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/spelling"
-	"github.com/example/commandrunner/internal/template"
 )
 
 // A setting that has no effect would let a rehearsal pass without trying what the user meant it to.
@@ -21,13 +20,10 @@ func (r *Rehearsal) noteUnusedAssumptions() {
 }
 
 func (r *Rehearsal) noteIdleFaults(plans []plan) {
-	namesServer := func(c *engine.Resource) bool {
-		return c.IsCommand() && c.Properties.Get("InstanceId").Kind != template.None
-	}
-	if slices.ContainsFunc(plans, func(p plan) bool { return p.partial || slices.ContainsFunc(p.resources, namesServer) }) {
+	if slices.ContainsFunc(plans, func(p plan) bool { return p.partial || slices.ContainsFunc(p.resources, (*engine.Resource).UsesServer) }) {
 		return
 	}
-	const idle = "The fault %s changes nothing: it affects only existing instances, and no command has an InstanceId."
+	const idle = "The fault %s changes nothing: it affects only existing instances, and no command has an InstanceId or InstanceTags."
 	if r.options.Cloud.Faults.AgentOffline {
 		r.journal.Note(idle, "agent-offline")
 	}

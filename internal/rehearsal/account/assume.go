@@ -2,6 +2,7 @@ package account
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,8 +28,8 @@ var (
 
 // Assume adds to the cloud what a resource's properties name and it doesn't have.
 func (e *Embedded) Assume(r *engine.Resource) {
-	if id := r.Properties.Get("InstanceId").Text; id != "" {
-		e.assumeServer(r, id)
+	if r.UsesServer() {
+		e.assumeServer(r)
 	} else {
 		e.assumeRole(r)
 		e.assumeConsent(r)
@@ -64,17 +65,28 @@ func (e *Embedded) setting(r *engine.Resource, name string) string {
 }
 
 // assumeServer gives the instance a profile, unless AllowedRoles would then refuse a name that is made up.
-func (e *Embedded) assumeServer(r *engine.Resource, id string) {
+func (e *Embedded) assumeServer(r *engine.Resource) {
+	id, tags := r.Properties.Get("InstanceId").Text, placeholder.WantedTags(r)
+	hasTags := func(s *cloud.Server) bool { return placeholder.HasTags(s.Tags, tags) }
+	byTags := id == "" && placeholder.ServerOf(r) == nil && !slices.ContainsFunc(e.Cloud.Servers(), hasTags)
+	if byTags {
+		id = placeholder.EC2ID("i", fmt.Sprint(tags))
+	}
 	if !e.isUnseen(id, realEC2ID) {
 		return
 	}
-	server := cloud.ServerOptions{ID: id, Profile: "assumed", Tags: map[string]string{spec.ConsentTag: "true"}}
-	what := id + " is running, has the tag " + spec.ConsentTag + "=true, and is online in Systems Manager"
+	tags[spec.ConsentTag] = cmp.Or(tags[spec.ConsentTag], "true")
+	server := cloud.ServerOptions{ID: id, Profile: "assumed", Tags: tags}
+	what := " is running, has the tag " + spec.ConsentTag + "=true, and is online in Systems Manager"
 	if e.options.TypeConfiguration["AllowedRoles"] != nil {
 		server.Profile, what = "", what+", with a profile that AllowedRoles lists"
 	}
 	e.Cloud.AddServer(server)
-	e.assumed(r, "InstanceId", what, "i-00000000")
+	if byTags {
+		e.Note("No instance or group of the template has the InstanceTags of %s, so it assumes that one outside it%s.", r.Path(), what)
+		return
+	}
+	e.assumed(r, "InstanceId", id+what, "i-00000000")
 }
 
 // assumeRole takes any name to exist, since IAM's names have no form to tell a real one by.

@@ -1,6 +1,7 @@
 package account
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ func (e *Embedded) declare(r *engine.Resource, _ template.Value) {
 			group.Associated = append(group.Associated, text("VpcId"))
 			c.AddGroup(group)
 		}
-	case placeholder.InstanceType:
+	case placeholder.InstanceType, placeholder.GroupType:
 		e.launch(placeholder.Server{Resource: r})
 	case "AWS::IAM::Role":
 		tags := map[string]string{}
@@ -59,7 +60,13 @@ func (e *Embedded) declare(r *engine.Resource, _ template.Value) {
 // launch starts the instance in the cloud, or updates it there.
 func (e *Embedded) launch(s placeholder.Server) {
 	c := e.Cloud
-	options := cloud.ServerOptions{ID: s.PhysicalID, Profile: s.Profile(), Tags: s.Tags(), New: true}
+	if s.IsEmpty() {
+		if there := c.Server(s.ID()); there != nil {
+			there.Terminate()
+		}
+		return
+	}
+	options := cloud.ServerOptions{ID: s.ID(), Profile: s.Profile(), Tags: s.Tags(), New: true}
 	if s.AssumesConsent() {
 		options.Tags[spec.ConsentTag] = "true"
 	}
@@ -68,4 +75,11 @@ func (e *Embedded) launch(s placeholder.Server) {
 		return
 	}
 	c.AddServer(options)
+}
+
+func (e *Embedded) withdraw(ctx context.Context, r *engine.Resource) error {
+	if r.Type == placeholder.GroupType {
+		return e.Cloud.Remove(ctx, placeholder.InstanceType, placeholder.Server{Resource: r}.ID())
+	}
+	return e.Cloud.Remove(ctx, r.Type, r.PhysicalID)
 }

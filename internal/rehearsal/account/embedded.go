@@ -58,7 +58,7 @@ func NewEmbedded(stack Stack, options Options) *Embedded {
 	tell := e.Engine.OnEvent
 	e.Engine.OnEvent = func(event engine.Event) { e.witness(event); tell(event) }
 	e.Placeholders.OnPut = append(e.Placeholders.OnPut, e.declare, e.overwriteSecret)
-	e.Placeholders.OnDelete = func(ctx context.Context, r *engine.Resource) error { return c.Remove(ctx, r.Type, r.PhysicalID) }
+	e.Placeholders.OnDelete = e.withdraw
 	c.OnLaunch = func(i *cloud.Instance) {
 		e.Launched()
 		i.Gaps = e.Gaps()[i.Stack.Owner]

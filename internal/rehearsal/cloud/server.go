@@ -2,6 +2,8 @@ package cloud
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,6 +57,9 @@ func (c *Cloud) AddServer(options ServerOptions) *Server {
 
 // Server returns the instance that was added with that id, or nil.
 func (c *Cloud) Server(id string) *Server { return c.servers[id] }
+
+// Servers lists all that were added, even those that have been terminated.
+func (c *Cloud) Servers() []*Server { return slices.Collect(maps.Values(c.servers)) }
 
 // Reboot ends every script. The disk stays, and the SSM Agent comes back.
 func (s *Server) Reboot() {

@@ -165,3 +165,8 @@ func (s resolver) GetAtt(name, attribute string) (template.Value, error) {
 
 // IsCommand reports whether the resource is a CommandRunner.
 func (r *Resource) IsCommand() bool { return template.OwnType.MatchString(r.Type) }
+
+// UsesServer reports whether the resource is a CommandRunner that runs on an existing instance.
+func (r *Resource) UsesServer() bool {
+	return r.IsCommand() && (r.Properties.Get("InstanceId").Text != "" || r.Properties.Get("InstanceId").IsPending() || len(r.Properties.Get("InstanceTags").Fields) > 0)
+}

@@ -11,7 +11,7 @@ import (
 // noteClosedEgress speaks only if the template declares every group of a new instance, and each has rules in place of the default one.
 func (w wiring) noteClosedEgress() {
 	ids := GroupIDs(w.property("SecurityGroupId"))
-	if len(ids) == 0 || w.property("InstanceId") != "" {
+	if len(ids) == 0 || w.command.UsesServer() {
 		return
 	}
 	var names []string

@@ -27,10 +27,10 @@ type Linter struct {
 }
 
 var (
-	scriptProperties = []string{"Command", "UpdateCommand", "DeleteCommand"}
+	scriptProperties = []string{"Command", "UpdateCommand", "DeleteCommand", "RollbackCommand"}
 	// wiringProperties name things, and no command sees their values. One that is made up changes nothing.
 	wiringProperties = []string{
-		"Role", "SubnetId", "SecurityGroupId", "ImageId", "InstanceId", "KeyId", "LogGroup", "NotificationARNs",
+		"Role", "SubnetId", "SecurityGroupId", "ImageId", "InstanceId", "InstanceTags", "KeyId", "LogGroup", "NotificationARNs",
 		"Source", "Secrets", "SecretOutputs", "Tags", "Triggers", "ReplaceOn",
 	}
 	// typesNamed has the properties that take only the Ref of a certain type.

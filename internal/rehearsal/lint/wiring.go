@@ -52,13 +52,13 @@ func (r Linter) Wiring(stack *engine.Stack) Gaps {
 		}
 		server, key := placeholder.ServerOf(command), command.Path()
 		if server != nil {
-			key = server.PhysicalID
+			key = server.ID()
 		}
 		found := certain[key]
 		w := wiring{r.Notes, command, all, server, &found}
 		w.noteUnmanagedRole()
 		w.noteClosedEgress()
-		w.noteUnordered(slices.Concat(w.roleNeeds(), w.secretNeeds(), w.networkNeeds(), w.ruleNeeds()))
+		w.noteUnordered(slices.Concat(w.serverNeeds(), w.roleNeeds(), w.secretNeeds(), w.networkNeeds(), w.ruleNeeds()))
 		if slices.ContainsFunc(all, w.mayHideNetwork) {
 			found = certain[key]
 		}
@@ -99,6 +99,14 @@ func (w wiring) find(what, resourceType, property, value string) (found []need) 
 		}
 	}
 	return found
+}
+
+// serverNeeds matters for InstanceTags, which unlike an InstanceId refers to nothing.
+func (w wiring) serverNeeds() []need {
+	if w.server == nil || comesAfter(w.server.Resource, w.command) {
+		return nil
+	}
+	return []need{{w.server.Resource, "where it runs"}}
 }
 
 func (w wiring) roleNeeds() []need {

@@ -17,6 +17,7 @@ import (
 // The types that several packages look for.
 const (
 	AttachmentType = "AWS::SecretsManager::SecretTargetAttachment"
+	GroupType      = "AWS::AutoScaling::AutoScalingGroup"
 	InstanceType   = "AWS::EC2::Instance"
 	ParameterType  = "AWS::SSM::Parameter"
 	SecretType     = "AWS::SecretsManager::Secret"
