@@ -1,10 +1,11 @@
 import { type Stack, Token, Tokenization } from 'aws-cdk-lib';
+import type * as autoscaling from 'aws-cdk-lib/aws-autoscaling';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { CfnCommandRunner, type CfnCommandRunnerProps } from './cfn-command-runner.generated';
 import { checkProps, mistake } from './private/check';
-import { allowOnInstance } from './private/consent';
+import { allowOnServer } from './private/consent';
 import { grantLog, grantSecret, grantSsmAgent } from './private/grants';
 import { type Host, hostOf } from './private/host';
 import { MAX_VALUES } from './private/limits';
@@ -30,13 +31,23 @@ export class CommandRunner extends Construct implements iam.IGrantable, ec2.ICon
    * @param stack the stack that has the commands. The default is the instance's own
    */
   public static allowOn(instance: ec2.IInstance, stack?: Stack): void {
-    allowOnInstance(stack ?? instance, instance);
+    allowOnServer(stack ?? instance, instance);
+  }
+
+  /**
+   * Does what `allowOn` does, for the instances that an Auto Scaling group launches from now on.
+   *
+   * @param group the group
+   * @param stack the stack that has the commands. The default is the group's own
+   */
+  public static allowOnGroup(group: autoscaling.IAutoScalingGroup, stack?: Stack): void {
+    allowOnServer(stack ?? group, group);
   }
 
   /** The low-level resource, for settings that the construct lacks. */
   public readonly resource: CfnCommandRunner;
 
-  /** The role that commands run with. It is missing for an `instanceId` or an imported profile that came with none. */
+  /** The role that commands run with. It is missing where the app doesn't know it, as for a bare `instanceId`. */
   public readonly role?: iam.IRole;
 
   /** What a grant to the construct goes to. */
@@ -49,13 +60,16 @@ export class CommandRunner extends Construct implements iam.IGrantable, ec2.ICon
     checkProps(this, props);
     this.host = hostOf(this, props);
     this.role = this.host.role;
-    this.grantPrincipal = this.host.ownsRole && this.role ? this.role : this.principal('Grants', false);
+    // A rollback restores a policy before it gets to the command, but deletes a replacement only afterwards.
+    const undoes = Boolean(props.rollbackCommand);
+    this.grantPrincipal = this.host.ownsRole && this.role && !undoes ? this.role : this.principal('Grants', undoes);
     this.resource = new CfnCommandRunner(this, 'Resource', {
       ...this.host.properties,
       ...this.grantInputs(props),
       typeName: props.typeName,
       command: props.command,
       updateCommand: props.updateCommand,
+      rollbackCommand: props.rollbackCommand,
       deleteCommand: props.deleteCommand,
       deleteAfterFailure: props.deleteAfterFailure,
       environment: props.environment,
@@ -136,7 +150,8 @@ export class CommandRunner extends Construct implements iam.IGrantable, ec2.ICon
    */
   private grantInputs(props: CommandRunnerProps): CfnCommandRunnerProps {
     const mayBeReplaced = props.replaceOn !== undefined || this.host.properties.instanceId !== undefined;
-    const principal = this.principal('Policy', mayBeReplaced && props.deleteCommand !== undefined);
+    const outlivesItsVersion = Boolean(props.rollbackCommand) || (mayBeReplaced && props.deleteCommand !== undefined);
+    const principal = this.principal('Policy', outlivesItsVersion);
     if (props.keepOnFailure) {
       grantSsmAgent(principal);
     }

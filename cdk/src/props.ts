@@ -1,4 +1,5 @@
 import type { Duration, Size } from 'aws-cdk-lib';
+import type * as autoscaling from 'aws-cdk-lib/aws-autoscaling';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as kms from 'aws-cdk-lib/aws-kms';
@@ -41,6 +42,15 @@ export interface CommandRunnerProps {
    * @default - `command`
    */
   readonly updateCommand?: string;
+
+  /**
+   * The script that undoes an update to this version, if that update is rolled back.
+   *
+   * It runs with this version's source, environment and secrets, and with the grants that were made to the construct.
+   *
+   * @default - a rollback runs the earlier version's command
+   */
+  readonly rollbackCommand?: string;
 
   /**
    * The script to run on delete.
@@ -168,11 +178,31 @@ export interface CommandRunnerProps {
   readonly instanceId?: string;
 
   /**
+   * An Auto Scaling group of this app. Each run goes to one of its instances.
+   *
+   * Its role gets the grants, and the instances that it launches from now on get the tag that consents to this stack's
+   * commands. To add this to a deployed command, or to remove it, change `replaceOn` too.
+   *
+   * @default - a new instance for each run
+   */
+  readonly autoScalingGroup?: autoscaling.IAutoScalingGroup;
+
+  /**
+   * The tags of instances from outside this app. Each run goes to one that has them all.
+   *
+   * Their owner must tag them commandrunner:allow too. Pass their role as `role` to have the grants made. To add this
+   * to a deployed command, or to remove it, change `replaceOn` too.
+   *
+   * @default - a new instance for each run
+   */
+  readonly instanceTags?: Record<string, string>;
+
+  /**
    * The role that commands run with. EC2 must be able to assume it.
    *
    * A role that another stack of the app declares gets the tag that consents to this stack's commands.
    *
-   * @default - a role of the construct's own, or that of `instance` or `instanceProfile`
+   * @default - a role of the construct's own, or that of `instance`, `autoScalingGroup` or `instanceProfile`
    */
   readonly role?: iam.IRole;
 

@@ -32,6 +32,7 @@ test('the construct can set every property of the schema', () => {
   const runner = new CommandRunner(stack, 'Run', {
     command: 'create',
     updateCommand: 'update',
+    rollbackCommand: 'undo',
     deleteCommand: 'delete',
     deleteAfterFailure: true,
     source: Source.fromBucket(s3.Bucket.fromBucketName(stack, 'Bucket', 'files'), 'app.zip', 'v1'),
@@ -64,6 +65,7 @@ test('the construct can set every property of the schema', () => {
   assert.deepEqual(Properties, {
     Command: 'create',
     UpdateCommand: 'update',
+    RollbackCommand: 'undo',
     DeleteCommand: 'delete',
     DeleteAfterFailure: true,
     Source: 's3://files/app.zip?versionId=v1',
@@ -93,8 +95,8 @@ test('the construct can set every property of the schema', () => {
   });
 
   const unset = Object.keys(SCHEMA.properties).filter((name) => !(name in Properties) && !SCHEMA.readOnlyProperties.includes(`/properties/${name}`));
-  // The first excludes the others. The second is an account's workaround, which runner.resource can set.
-  assert.deepEqual(unset, ['InstanceId', 'DisableTerminateInstancesCheck']);
+  // The first two exclude the others. The third is an account's workaround, which runner.resource can set.
+  assert.deepEqual(unset, ['InstanceId', 'InstanceTags', 'DisableTerminateInstancesCheck']);
 });
 
 test('a timeout can come from a parameter', () => {

@@ -34,10 +34,14 @@ export function checkProps(scope: Construct, props: CommandRunnerProps): void {
 
 function* placeProblems(props: CommandRunnerProps): Generator<string> {
   const given = (names: Name[]) => names.filter((name) => props[name] !== undefined);
-  const [existing] = given(['instance', 'instanceId']);
+  const [existing, another] = given(['instance', 'instanceId', 'autoScalingGroup', 'instanceTags']);
+  const [withRole] = given(['instance', 'autoScalingGroup', 'instanceProfile']);
   const launch = given(LAUNCH);
-  if (props.instance && props.instanceId !== undefined) {
-    yield 'give instance or instanceId, not both.';
+  if (existing && another) {
+    yield `give ${existing} or ${another}, not both.`;
+  }
+  if (props.instanceTags && Object.keys(props.instanceTags).length === 0) {
+    yield 'instanceTags is empty. Leave it out to run on a new instance.';
   }
   if (props.instanceId === '') {
     yield 'instanceId is empty. Leave it out to run on a new instance.';
@@ -45,8 +49,8 @@ function* placeProblems(props: CommandRunnerProps): Generator<string> {
   if (existing && launch.length > 0) {
     yield `with ${existing}, nothing is launched. Remove ${launch.join(', ')}.`;
   }
-  if (props.role && (props.instance ?? props.instanceProfile)) {
-    yield `${props.instance ? 'instance' : 'instanceProfile'} has a role already. Remove role.`;
+  if (props.role && withRole) {
+    yield `${withRole} has a role already. Remove role.`;
   }
   if (!props.vpc && props.vpcSubnets) {
     yield 'vpcSubnets needs vpc.';

@@ -1,6 +1,7 @@
 // The tag by which a role or an instance consents to commands. It names stacks, and so never admits them all.
 
 import { Annotations, CfnResource, ScopedAws, type Stack, TagManager, Token } from 'aws-cdk-lib';
+import * as autoscaling from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type { IConstruct } from 'constructs';
@@ -10,22 +11,27 @@ import { deployedStackOf, resourcesIn } from './graph';
 const TAG = 'commandrunner:allow';
 const MAX_TAG_VALUE = 256;
 
-const admitted = new WeakMap<CfnResource, Set<Stack>>();
-const withSsmAgent = new WeakSet<ec2.IInstance>();
+/** An instance, or a group that stands for its instances. */
+type Server = ec2.IInstance | autoscaling.IAutoScalingGroup;
 
-export function instancesIn(instance: ec2.IInstance): CfnResource[] {
-  return resourcesIn(instance).filter((resource) => resource.cfnResourceType === ec2.CfnInstance.CFN_RESOURCE_TYPE_NAME);
+const SERVER_TYPES: string[] = [ec2.CfnInstance.CFN_RESOURCE_TYPE_NAME, autoscaling.CfnAutoScalingGroup.CFN_RESOURCE_TYPE_NAME];
+
+const admitted = new WeakMap<CfnResource, Set<Stack>>();
+const withSsmAgent = new WeakSet<Server>();
+
+export function serversIn(server: Server): CfnResource[] {
+  return resourcesIn(server).filter((resource) => SERVER_TYPES.includes(resource.cfnResourceType));
 }
 
-/** Has an instance consent to the commands of the scope's stack, and lets its SSM Agent take them. */
-export function allowOnInstance(scope: IConstruct, instance: ec2.IInstance): void {
-  for (const resource of instancesIn(instance)) {
+/** Has a server consent to the commands of the scope's stack, and lets its SSM Agent take them. */
+export function allowOnServer(scope: IConstruct, server: Server): void {
+  for (const resource of serversIn(server)) {
     admit(scope, resource);
   }
-  if (!withSsmAgent.has(instance)) {
-    withSsmAgent.add(instance);
+  if (!withSsmAgent.has(server)) {
+    withSsmAgent.add(server);
     // In the role's default policy, which the instance waits for. An SSM Agent that is refused at boot is slow to try again.
-    grantSsmAgent(instance);
+    grantSsmAgent(server);
   }
 }
 
@@ -60,7 +66,7 @@ function admit(scope: IConstruct, resource: CfnResource): void {
   const tags = TagManager.of(resource);
   // A reference to another stack's name would make the two stacks depend on each other.
   const names = [...stacks].map((each) => (each === deployedStackOf(resource) ? new ScopedAws(each).stackName : each.stackName));
-  tags?.setTag(TAG, names.join(' '));
+  tags?.setTag(TAG, names.join(' ')); // which a group propagates at launch
   scope.node.addValidation({ validate: () => checkTag(scope, resource, tags?.tagValues()[TAG] ?? '') });
 }
 

@@ -1,14 +1,18 @@
 // Where a command runs: on a new instance, or on one that exists.
 
 import { Annotations, Lazy } from 'aws-cdk-lib';
+import type * as autoscaling from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type { Construct, IDependable } from 'constructs';
 import type { CfnCommandRunnerProps } from '../cfn-command-runner.generated';
 import type { CommandRunnerProps } from '../props';
 import { mistake } from './check';
-import { allowAsRole, allowOnInstance, instancesIn } from './consent';
+import { allowAsRole, allowOnServer, serversIn } from './consent';
 import { MAX_GROUPS, ROLE_PATH } from './limits';
+
+/** Auto Scaling gives each instance of a group this tag, which nobody else can set. */
+const GROUP_TAG = 'aws:autoscaling:groupName';
 
 export interface Host {
   /** The resource's properties that say where it runs. */
@@ -21,6 +25,8 @@ export interface Host {
   readonly connections?: ec2.Connections;
   readonly subnet?: ec2.ISubnet;
   readonly vpc?: ec2.IVpc;
+  /** The name of the Auto Scaling group whose instances take the commands. */
+  readonly groupName?: string;
   /** What must be complete before a command starts. */
   readonly awaited: IDependable[];
 }
@@ -29,28 +35,66 @@ export function hostOf(scope: Construct, props: CommandRunnerProps): Host {
   if (props.instance) {
     return declaredInstance(scope, props.instance);
   }
-  if (props.instanceId !== undefined) {
-    return { properties: { instanceId: props.instanceId }, role: props.role, ownsRole: false, awaited: [] };
+  if (props.autoScalingGroup) {
+    return declaredGroup(scope, props.autoScalingGroup);
+  }
+  const { instanceId, instanceTags } = props;
+  if (instanceId !== undefined || instanceTags) {
+    return { properties: { instanceId, instanceTags }, role: props.role, ownsRole: false, awaited: [] };
   }
   return newInstance(scope, props);
 }
 
 function declaredInstance(scope: Construct, instance: ec2.IInstance): Host {
-  const resources = instancesIn(instance);
+  const resources = serversIn(instance);
   if (resources.length === 0) {
     throw mistake(scope, `this app doesn't declare the instance ${instance.node.path}, so it can't tag it. Use instanceId and role.`);
   }
   if (instance instanceof ec2.Instance && instance.osType === ec2.OperatingSystemType.WINDOWS) {
     throw mistake(scope, `the instance ${instance.node.path} runs Windows, and commands need Linux.`);
   }
-  allowOnInstance(scope, instance);
+  allowOnServer(scope, instance);
   return {
     properties: { instanceId: instance.instanceId },
-    role: 'roleArn' in instance.grantPrincipal ? (instance.grantPrincipal as iam.IRole) : undefined,
+    role: roleOf(instance),
     ownsRole: false,
     connections: instance.connections,
     awaited: resources,
   };
+}
+
+function declaredGroup(scope: Construct, group: autoscaling.IAutoScalingGroup): Host {
+  const resources = serversIn(group);
+  const { path } = group.node;
+  if (resources.length === 0) {
+    const instead = `Use instanceTags with ${GROUP_TAG}, and role.`;
+    throw mistake(scope, `this app doesn't declare the group ${path}, so it can't tag it. ${instead}`);
+  }
+  if (group.osType === ec2.OperatingSystemType.WINDOWS) {
+    throw mistake(scope, `the group ${path} runs Windows, and commands need Linux.`);
+  }
+  allowOnServer(scope, group);
+  return {
+    properties: { instanceTags: { [GROUP_TAG]: group.autoScalingGroupName } },
+    role: roleOf(group),
+    ownsRole: false,
+    connections: connectionsOf(group),
+    groupName: group.autoScalingGroupName,
+    awaited: resources,
+  };
+}
+
+function roleOf({ grantPrincipal }: iam.IGrantable): iam.IRole | undefined {
+  return 'roleArn' in grantPrincipal ? (grantPrincipal as iam.IRole) : undefined;
+}
+
+/** The CDK throws for a group whose launch template is imported, or has no security group. */
+function connectionsOf(group: autoscaling.IAutoScalingGroup): ec2.Connections | undefined {
+  try {
+    return (group as Partial<ec2.IConnectable>).connections;
+  } catch {
+    return undefined;
+  }
 }
 
 function newInstance(scope: Construct, props: CommandRunnerProps): Host {

@@ -37,7 +37,8 @@ function needs(resources: CfnResource[], what?: string): Need[] {
 
 export function needsOf(graph: Graph, command: CfnCommandRunner, host: Host): Need[] {
   const instance = graph.idOf(host.properties.instanceId);
-  const subnet = [...graph.idOf(host.subnet?.subnetId), ...subnetOf(graph, instance)];
+  const groupSubnets = graph.property(graph.idOf(host.groupName), 'VPCZoneIdentifier');
+  const subnet = [...graph.idOf(host.subnet?.subnetId), ...subnetOf(graph, instance), ...groupSubnets];
   const vpc = [...graph.idOf(host.vpc?.vpcId), ...graph.property(subnet, 'VpcId')];
   const groups = host.connections?.securityGroups.flatMap((group) => graph.idOf(group.securityGroupId)) ?? [];
   const declaredRoutes = host.subnet ? Dependable.of(host.subnet.internetConnectivityEstablished).dependencyRoots : [];

@@ -26,7 +26,7 @@ export class OwnPolicy extends iam.PrincipalBase {
 
   /**
    * @param replaceable whether a policy that changes is replaced, so that the old one lasts until the old resource's
-   *   DeleteCommand has run
+   *   DeleteCommand has run, and the new one until a RollbackCommand has
    */
   public constructor(
     private readonly scope: Construct,

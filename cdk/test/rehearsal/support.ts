@@ -9,6 +9,7 @@ import { newApp, ROOT } from '../support';
 const FLAGS = JSON.parse(readFileSync(join(ROOT, 'node_modules/aws-cdk-lib/recommended-feature-flags.json'), 'utf8')) as Record<string, unknown>;
 
 export interface Step {
+  status: string;
   outputs: Record<string, string>;
   resources: Record<string, { runs?: number; log?: string }>;
 }
@@ -21,7 +22,11 @@ export function synthesize(define: (stack: Stack) => void, props?: StackProps): 
 }
 
 export function rehearse(...args: string[]): { steps: Step[]; notes: string } {
+  return rehearseToStatus(0, ...args);
+}
+
+export function rehearseToStatus(exitStatus: number, ...args: string[]): { steps: Step[]; notes: string } {
   const { status, stdout, stderr } = spawnSync(join(ROOT, '..', 'build', 'commandrunner'), ['try', '--json', ...args], { encoding: 'utf8' });
-  assert.equal(status, 0, stderr);
+  assert.equal(status, exitStatus, stderr);
   return { steps: (JSON.parse(stdout) as { steps: Step[] }).steps, notes: stderr };
 }
