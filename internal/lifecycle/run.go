@@ -96,7 +96,7 @@ func (inv *invocation) announce(ctx context.Context) (run runner.Run, err error)
 		return run, err
 	}
 	if run = inv.run(); inv.action != spec.Create {
-		run.Previous = new(rec.PreviousOutput())
+		run.Previous = new(rec.PreviousOutputFor(inv.state.Script))
 	}
 	isAnnounced := rec.Attempt(run.Token) != nil || inv.verb.isStored(rec)
 	if rec.Attempt(run.Token) != nil && run.Offered {

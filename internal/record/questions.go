@@ -86,6 +86,14 @@ func (r *Record) PreviousOutput() string {
 	return r.Output
 }
 
+// PreviousOutputFor gives RollbackCommand its own update's output, or none. With an earlier one, it would undo earlier work.
+func (r *Record) PreviousOutputFor(script spec.ScriptKind) string {
+	if script == spec.RollbackCommand && r.Undo != nil && !r.Undo.HasOutput {
+		return ""
+	}
+	return r.PreviousOutput()
+}
+
 // OutputAfter is the output once a script has succeeded. An UpdateCommand that wrote no file leaves Output as it was.
 func (r *Record) OutputAfter(script spec.ScriptKind, wrote bool, written string) string {
 	if wrote || script != spec.UpdateCommand {

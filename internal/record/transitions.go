@@ -52,12 +52,14 @@ func (r *Record) Accept(output string, exitCode int) {
 	r.Last.Accepted, r.Created = true, true
 	r.Output, r.ExitCode = output, strconv.Itoa(exitCode)
 	r.Inputs, r.Withheld = new(r.Properties.Inputs()), nil
+	r.noteOutput()
 }
 
 // Withhold ends the open attempt as applied, with an output that is fit for later commands, though its operation failed.
 func (r *Record) Withhold(output string) {
 	r.End(job.Applied, "")
 	r.Withheld = &output
+	r.noteOutput()
 }
 
 // End ends the open attempt without a result.

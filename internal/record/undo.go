@@ -13,6 +13,8 @@ type Undo struct {
 	Settings   spec.Settings   `json:"settings"`
 	// Done says that RollbackCommand has succeeded.
 	Done bool `json:"done,omitempty"`
+	// HasOutput says that the record's previous output is the update's own, and not one from before it.
+	HasOutput bool `json:"hasOutput,omitempty"`
 
 	// The rest is the record as the update found it.
 	Version  Version      `json:"version"`
@@ -36,6 +38,15 @@ func (r *Record) UndoOf(properties spec.Properties, settings spec.Settings) *Und
 // OwesUndo reports whether a rollback to these properties runs RollbackCommand.
 func (r *Record) OwesUndo(properties spec.Properties) bool {
 	return r.Undo != nil && !r.Undo.Done && reflect.DeepEqual(r.Undo.Version.Properties, properties)
+}
+
+// noteOutput follows the storing of a run's output.
+func (r *Record) noteOutput() {
+	if r.Undo != nil {
+		undo := *r.Undo
+		undo.HasOutput = true
+		r.Undo = &undo
+	}
 }
 
 // undo puts the record back as the update found it, so that the next deploy of that update runs its command again.

@@ -115,6 +115,9 @@ func (p *player) rightPrevious(run *cloud.Run) []string {
 		if !earlier.Started.Before(run.Started) || !acceptable(earlier) {
 			continue
 		}
+		if isUndo(run) && p.ownerOf(earlier) != p.ownerOf(run).undoes { // it gets its own update's output, or none
+			continue
+		}
 		if right = append(right, p.outputsAfter(earlier)...); p.knowable(earlier) {
 			return right
 		}

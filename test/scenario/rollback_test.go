@@ -59,6 +59,20 @@ func TestARollbackThatIsContinuedRunsItsCommandAgain(t *testing.T) {
 	})
 }
 
+func TestRollbackCommandNeverGetsAnEarlierUpdatesOutput(t *testing.T) {
+	for _, command := range []string{"die", "binary"} {
+		w, one := newWorld(t), props{"Command": "say:one"}
+		two := props{"Command": command, "RollbackCommand": "undo:"}
+		id := w.succeeds(w.create(one))
+		w.fails(w.update(id, one, two), "NotStabilized")
+		w.stackIs("UPDATE_ROLLBACK_IN_PROGRESS")
+		w.succeeds(w.update(id, two, one))
+		w.hasRun("say:one", command, "undo:")
+		w.previousOutputsAre("one", "")
+		w.outputIs(id, "one")
+	}
+}
+
 func TestOnlyARollbackRunsRollbackCommand(t *testing.T) {
 	onBothRunners(t, func(w *world, base props) {
 		one := with(base, "Command", "say:one")
