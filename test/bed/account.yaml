@@ -92,6 +92,8 @@ Resources:
       IamInstanceProfile: !Ref Profile
       Tags:
         - {Key: "commandrunner:allow", Value: "true"}
+        - {Key: app, Value: contract}
+        - {Key: "tier/name", Value: "web * 2"}
 
 Outputs:
   ContractSubnet:

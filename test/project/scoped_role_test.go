@@ -73,6 +73,11 @@ func TestScopedRoleAllowsOnlyWhatIsItsOwn(t *testing.T) {
 			{never, "ec2:TerminateInstances", "arn:P:ec2:R:A:instance/i-1", stackTag, "production"},
 			{never, "ec2:TerminateInstances", "arn:P:ec2:R:A:instance/i-1", "", ""},
 			{never, "ec2:DeleteSecurityGroup", "arn:P:ec2:R:A:security-group/sg-1", "", ""},
+			// InstanceTags looks among all instances, whose tags may name stacks.
+			{always, "ec2:DescribeInstances", "*", "", ""},
+			{always, "ssm:GetConnectionStatus", "arn:P:ec2:R:A:instance/i-1", "", ""},
+			{always, "cloudformation:DescribeStacks", "arn:P:cloudformation:R:A:stack/production/1", "", ""},
+			{always, "ssm:SendCommand", "arn:P:ec2:R:A:instance/i-1", "ssm:resourceTag/commandrunner:allow", "orders billing"},
 			{always, "ssm:SendCommand", "arn:P:ssm:R::document/AWS-RunShellScript", "", ""},
 			{never, "ssm:SendCommand", "arn:P:ssm:R::document/AWS-RunPowerShellScript", "", ""},
 			{always, "ssm:SendCommand", "arn:P:ec2:R:A:instance/i-1", "ssm:resourceTag/commandrunner:allow", "true"},
