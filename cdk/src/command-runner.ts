@@ -150,8 +150,8 @@ export class CommandRunner extends Construct implements iam.IGrantable, ec2.ICon
    */
   private grantInputs(props: CommandRunnerProps): CfnCommandRunnerProps {
     const mayBeReplaced = props.replaceOn !== undefined || this.host.properties.instanceId !== undefined;
-    const outlivesItsVersion = Boolean(props.rollbackCommand) || (mayBeReplaced && props.deleteCommand !== undefined);
-    const principal = this.principal('Policy', outlivesItsVersion);
+    const deletesLate = mayBeReplaced && props.deleteCommand !== undefined;
+    const principal = this.principal('Policy', deletesLate || Boolean(props.rollbackCommand));
     if (props.keepOnFailure) {
       grantSsmAgent(principal);
     }

@@ -6,7 +6,9 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import { CommandRunner, type CommandRunnerProps } from '../src';
-import { idOf, newApp, newDatabase, newStack, newVpc, resourceOf, resourcesOf, statementsOf, warningsOf } from './support';
+import {
+  idOf, newApp, newDatabase, newStack, newVpc, resourceOf, resourcesOf, statementsOf, warningsOf,
+} from './support';
 
 const command = 'true';
 const machineImage = ec2.MachineImage.fromSsmParameter('/images/server');
@@ -32,7 +34,7 @@ function awaitedBy(construct: Construct): Set<string> {
 }
 
 for (const usesTemplate of [false, true]) {
-  test(`a group with a launch ${usesTemplate ? 'template' : 'configuration'} consents, and its role has the grants`, () => {
+  test(`a group with a launch ${usesTemplate ? 'template' : 'configuration'} consents, and gets the grants`, () => {
     const stack = newStack({ '@aws-cdk/aws-autoscaling:generateLaunchTemplateInsteadOfLaunchConfig': usesTemplate });
     const group = newGroup(stack, newVpc(stack));
     const runner = new CommandRunner(stack, 'Run', { command, autoScalingGroup: group });
@@ -82,7 +84,7 @@ test('a group in another stack names the stacks that have commands on it, and th
 
 test("for a group with an imported launch template, warnings give the role's statements", () => {
   const stack = newStack();
-  const launchTemplate = ec2.LaunchTemplate.fromLaunchTemplateAttributes(stack, 'Template', { launchTemplateId: 'lt-1' });
+  const launchTemplate = ec2.LaunchTemplate.fromLaunchTemplateAttributes(stack, 'Lt', { launchTemplateId: 'lt-1' });
   const group = new autoscaling.AutoScalingGroup(stack, 'Fleet', { vpc: newVpc(stack), launchTemplate });
   const runner = new CommandRunner(stack, 'Run', { command, autoScalingGroup: group });
   assert.equal(runner.role, undefined);

@@ -1,5 +1,5 @@
-// A rollback restores each resource that both versions have, in the order of their dependencies, and deletes the others
-// last. So a rollbackCommand finds only those of its version's policies that the earlier version lacks, or has unchanged.
+// A rollback restores each resource that both versions have, in the order of their dependencies, and deletes the
+// others last. So of its version's policies, a rollbackCommand finds those that the earlier one lacks or has unchanged.
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';

@@ -86,7 +86,8 @@ func (r *Record) PreviousOutput() string {
 	return r.Output
 }
 
-// PreviousOutputFor gives RollbackCommand its own update's output, or none. With an earlier one, it would undo earlier work.
+// PreviousOutputFor gives RollbackCommand its own update's output, or none.
+// With an earlier one, it would undo earlier work.
 func (r *Record) PreviousOutputFor(script spec.ScriptKind) string {
 	if script == spec.RollbackCommand && r.Undo != nil && !r.Undo.HasOutput {
 		return ""

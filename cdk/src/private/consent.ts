@@ -14,7 +14,10 @@ const MAX_TAG_VALUE = 256;
 /** An instance, or a group that stands for its instances. */
 type Server = ec2.IInstance | autoscaling.IAutoScalingGroup;
 
-const SERVER_TYPES: string[] = [ec2.CfnInstance.CFN_RESOURCE_TYPE_NAME, autoscaling.CfnAutoScalingGroup.CFN_RESOURCE_TYPE_NAME];
+const SERVER_TYPES: string[] = [
+  ec2.CfnInstance.CFN_RESOURCE_TYPE_NAME,
+  autoscaling.CfnAutoScalingGroup.CFN_RESOURCE_TYPE_NAME,
+];
 
 const admitted = new WeakMap<CfnResource, Set<Stack>>();
 const withSsmAgent = new WeakSet<Server>();
