@@ -95,3 +95,15 @@ func TestWhatInstanceTagsCannotGoWith(t *testing.T) {
 	w.succeeds(w.update(id, launching, onOrders))
 	w.hasRun("say:one")
 }
+
+func TestAThrottledLookPicksNoInstanceThatIsOffline(t *testing.T) {
+	w := newWorld(t)
+	for number := range 25 {
+		addToFleet(w.Cloud, number, nil).AgentStopped = true
+	}
+	fit := addToFleet(w.Cloud, 25, nil)
+	w.refuse("ssm:GetConnectionStatus", cloud.Throttled("ssm:GetConnectionStatus"))
+	w.Clock.After(time.Minute, func() { w.Cloud.Hook = nil })
+	w.succeeds(w.create(onOrders))
+	w.ranOn(fit)
+}

@@ -18,9 +18,6 @@ import (
 	"github.com/example/commandrunner/internal/spec"
 )
 
-// mostAsked is how many SSM Agents one invocation asks about, one after another.
-const mostAsked = 20
-
 // choose finds the instance for a run of InstanceTags. The oldest that fits is the likeliest to have finished booting.
 func (r *Runner) choose(ctx context.Context, tags map[string]string, checks runner.Checks) error {
 	fleet, err := r.tagged(ctx, tags)
@@ -28,18 +25,18 @@ func (r *Runner) choose(ctx context.Context, tags map[string]string, checks runn
 		return err
 	}
 	var lacks []string
-	patience, asked := reconnectsWithin, 0
+	patience := reconnectsWithin
 	for _, s := range fleet {
 		lack, err := lackOf(ctx, s, checks)
 		if err != nil {
 			return err
 		}
-		if lack == "" && asked == mostAsked {
-			lack = "was not tried"
-		}
 		if lack == "" {
-			asked++
-			if s.state == types.InstanceStateNameRunning && !r.isOffline(ctx, s.id) {
+			offline, err := r.isOffline(ctx, s.id)
+			if err != nil && failure.CodeOf(err).Transient() {
+				return err
+			}
+			if s.state == types.InstanceStateNameRunning && !offline {
 				r.instance = s.id
 				return nil
 			}

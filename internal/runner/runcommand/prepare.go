@@ -51,7 +51,7 @@ func (r *Runner) inspect(ctx context.Context) (s server, err error) {
 	var offline bool
 	err = r.api.Clock.Together(
 		func() (err error) { s, err = r.describe(ctx); return err },
-		func() error { offline = r.isOffline(ctx, r.instance); return nil },
+		func() error { offline, _ = r.isOffline(ctx, r.instance); return nil },
 	)
 	s.offline = offline
 	return s, err
@@ -90,9 +90,9 @@ func serverOf(found types.Instance) server {
 
 // isOffline asks about the connection, because an instance whose agent has stopped stays Online
 // for a while, and accepts commands. It is only a check, so one that can't be made says no.
-func (r *Runner) isOffline(ctx context.Context, instance string) bool {
+func (r *Runner) isOffline(ctx context.Context, instance string) (bool, error) {
 	out, err := r.api.SSM().GetConnectionStatus(ctx, &ssm.GetConnectionStatusInput{Target: &instance})
-	return err == nil && strings.EqualFold(string(out.Status), string(ssmtypes.ConnectionStatusNotConnected))
+	return err == nil && strings.EqualFold(string(out.Status), string(ssmtypes.ConnectionStatusNotConnected)), err
 }
 
 // Prepare implements runner.Runner. An operation that runs nothing now needs no instance that is up.
