@@ -28,6 +28,8 @@ GO_BUILD      = go build -buildvcs=false
 BUILD_HANDLER = GOOS=linux GOARCH=$(HANDLER_ARCH) $(GO_BUILD) -tags lambda.norpc,logging \
 	-ldflags '-s -w -X github.com/example/commandrunner/cmd/resource.TypeName=$(TYPE)'
 AGENTS        = build/agents/commandrunner-agent-amd64.gz build/agents/commandrunner-agent-arm64.gz
+# The command line copies one of these into each container of --sandbox container.
+SANDBOXES     = build/commandrunner-sandbox-amd64.gz build/commandrunner-sandbox-arm64.gz
 # cfn generate writes neither the role's tag nor its bucket, so this follows it everywhere.
 AMEND         = go run -buildvcs=false ./tools/amend
 CLI_LDFLAGS   = -s -w -X main.version=$(VERSION)
@@ -60,15 +62,27 @@ $(AGENTS:.gz=): build/agents/commandrunner-agent-%: always
 	GOOS=linux GOARCH=$* $(GO_BUILD) -ldflags '-s -w' -o $@.new ./cmd/agent
 	@cmp -s $@.new $@ || cp $@.new $@
 
-# Not in bin/, because cfn submit ships every file there.
+.PHONY: sandboxes
+sandboxes: $(SANDBOXES)
+
+$(SANDBOXES): build/commandrunner-sandbox-%.gz: build/sandbox/%
+	gzip -nc $< > $@
+
+build/sandbox/amd64 build/sandbox/arm64: build/sandbox/%: always
+	GOOS=linux GOARCH=$* $(GO_BUILD) -ldflags '-s -w' -o $@.new ./cmd/sandbox
+	@cmp -s $@.new $@ || cp $@.new $@
+
+# Not in bin/, because cfn submit ships every file there. On Linux it can be its own container's program,
+# but would prefer one that lies beside it, which must then be up to date.
+cli: $(if $(filter Linux,$(shell uname)),$(wildcard $(SANDBOXES)),$(SANDBOXES))
 cli: ## Build the command line, build/commandrunner
 	@[ -e build/commandrunner ] || echo "Building build/commandrunner. The first build compiles the AWS SDK, which takes minutes." >&2
 	@$(GO_BUILD) -ldflags '$(CLI_LDFLAGS)' -o build/commandrunner ./cmd/commandrunner
 
-install: cli agents ## Install the command line, and the agents for its --aws, in PREFIX/bin, GOBIN or GOPATH/bin
+install: cli agents sandboxes ## Install the command line, and the Linux programs that it needs, in PREFIX/bin, GOBIN or GOPATH/bin
 	@dir="$(if $(PREFIX),$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin,$$(go env GOBIN))"; \
 	dir="$${dir:-$$(go env GOPATH | cut -d: -f1)/bin}"; \
-	mkdir -p "$$dir" && install -m 755 build/commandrunner "$$dir/" && install -m 644 $(AGENTS) "$$dir/" && \
+	mkdir -p "$$dir" && install -m 755 build/commandrunner "$$dir/" && install -m 644 $(AGENTS) $(SANDBOXES) "$$dir/" && \
 	echo "Installed $$dir/commandrunner"
 
 test-go: ## Run the Go tests

@@ -24,6 +24,7 @@ for platform; do
     go build -buildvcs=false -ldflags "$ldflags" -o "dist/$name/" ./cmd/commandrunner
   cp -R README.md manual docs examples CHANGELOG.md scoped-role.yaml bucket.yaml dist/install.yaml "dist/$name/" # the manual links to all of these
   cp build/agents/*.gz "dist/$name/" # for try --aws
+  cp build/commandrunner-sandbox-*.gz "dist/$name/" # for try --sandbox container
   if [[ $platform == windows/* ]]; then
     (cd dist && zip -qr "$name.zip" "$name")
   else

@@ -6,7 +6,7 @@ EDITOR_TOOLS    := $(TOOLS)/editor
 ##@ For a release, with Python too:
 
 .PHONY: dist install-template lint-install test-editor
-dist: package ## Build the provider's zip, install.yaml, archives of the command line and checksums in dist/ (VERSION, TYPE, PLATFORMS)
+dist: package sandboxes ## Build the provider's zip, install.yaml, archives of the command line and checksums in dist/ (VERSION, TYPE, PLATFORMS)
 	$(INSTALL_TEMPLATE) '$(TYPE)' > $(STAGE)/install.yaml
 	@bash tools/dist.sh '$(VERSION)' '$(CLI_LDFLAGS)' "$$(echo $(notdir $(STAGE)) | tr A-Z a-z).zip" $(STAGE)/install.yaml $(PLATFORMS)
 

@@ -12,6 +12,7 @@ import (
 	"github.com/example/commandrunner/internal/localsource"
 	"github.com/example/commandrunner/internal/packaging"
 	"github.com/example/commandrunner/internal/rehearsal"
+	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 	"github.com/example/commandrunner/internal/rehearsal/scenario"
 )
 
@@ -21,11 +22,20 @@ type hostFlags struct {
 	Bucket    string `placeholder:"NAME" help:"With --aws: the bucket to upload a local Source to, as package does. The object stays."`
 	Trace     bool   `group:"Without --aws:" help:"Run bash commands under set -x."`
 	NoSandbox bool   `group:"Without --aws:" help:"Run commands straight on this computer. Only for a throw-away container without user namespaces."`
+
+	Sandbox      string `group:"Without --aws:" placeholder:"KIND" help:"Run commands in namespaces (Linux's default), or in a container of docker or podman."`
+	SandboxImage string `group:"Without --aws:" placeholder:"IMAGE" help:"That container's image (${image})."`
 }
 
 func (f hostFlags) host() (host scenario.Host, err error) {
 	host = scenario.Host{Provider: inprocess.Invoke, NoSandbox: f.NoSandbox, Trace: f.Trace}
+	host.Sandbox = sandbox.Choice{Kind: sandbox.Kind(f.Sandbox), Image: f.SandboxImage}
+	chosen := host.Sandbox != sandbox.Choice{}
 	switch {
+	case chosen && (f.AWS || f.NoSandbox):
+		err = errors.New("--sandbox and --sandbox-image can't go with --aws or --no-sandbox, which use no sandbox")
+	case host.Sandbox.Check() != nil:
+		err = host.Sandbox.Check()
 	case f.AWS && (f.Trace || f.NoSandbox):
 		err = errors.New("--aws can't go with --trace or --no-sandbox: commands run on real instances")
 	case f.Bucket != "" && !f.AWS:

@@ -55,7 +55,10 @@ func run(args []string) int {
 	parser := kong.Must(&line,
 		kong.Name("commandrunner"),
 		kong.Description(description),
-		kong.Vars{"version": "commandrunner " + currentVersion(), "faults": strings.Join(scenario.Faults(), ", "), "prefix": localsource.DefaultPrefix},
+		kong.Vars{
+			"version": "commandrunner " + currentVersion(), "faults": strings.Join(scenario.Faults(), ", "),
+			"prefix": localsource.DefaultPrefix, "image": sandbox.DefaultImage,
+		},
 	)
 	command := commandOf(args, parser.Model.Node)
 	parsed, err := parser.Parse(filesFirst(args, command))

@@ -38,6 +38,7 @@ type Embedded struct {
 	turns     chan struct{} // holds one for each machine, or script on an existing instance, that runs
 	boxes     map[*cloud.Server]serverBox
 	stubState sandbox.StubState
+	dropState func()
 	closed    <-chan struct{}
 	setClosed func()
 }
@@ -79,9 +80,10 @@ func (e *Embedded) Ready(ctx context.Context, hasCommands bool) error {
 	if !hasCommands || e.options.Sandbox == nil {
 		return nil
 	}
-	err := sandbox.Check(ctx, *e.options.Sandbox)
-	if err == nil && len(e.options.Sandbox.Stubs) > 0 {
-		e.stubState, err = sandbox.NewStubState(*e.options.Sandbox)
+	chosen, err := sandbox.Choose(ctx, *e.options.Sandbox, func(text string) { e.Note("%s", text) })
+	e.options.Sandbox = &chosen
+	if err == nil && len(chosen.Stubs) > 0 {
+		e.stubState, e.dropState, err = sandbox.NewStubState(ctx, chosen)
 	}
 	return err
 }
@@ -91,7 +93,9 @@ func (e *Embedded) Close() {
 	e.setClosed()
 	e.closeBoxes()
 	e.machines.Wait()
-	e.stubState.Remove()
+	if e.dropState != nil {
+		e.dropState()
+	}
 }
 
 func (e *Embedded) plainParameter(name string) (string, bool) {

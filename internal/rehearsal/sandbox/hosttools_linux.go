@@ -16,16 +16,6 @@ import (
 	"time"
 )
 
-// hostTool is a program of the host's that a machine runs too, wherever it is installed.
-type hostTool struct {
-	// Program is its path, which is the same in the machine. It is empty if the host has none.
-	Program string
-	// Needs lists the folders and files that the machine must be shown for it.
-	Needs []string
-	// UserBase is where a Python program finds what pip install --user has installed.
-	UserBase string
-}
-
 //go:embed describe_python.py
 var describePython string
 
@@ -53,6 +43,14 @@ func programs(name string, folders []string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// findPrograms looks up what a machine on this computer runs of the host's.
+func (o *order) findPrograms() (err error) {
+	o.AWS = findAWS(o.Options)
+	o.Python = findPython()
+	o.Program, err = os.Executable()
+	return err
 }
 
 // findPython gives commands a python3, as an instance has one. Where the system's folders, which a machine sees

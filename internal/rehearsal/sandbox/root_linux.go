@@ -39,8 +39,6 @@ var ownLinks = map[string]string{
 	"/dev/ptmx": "pts/ptmx", "/etc/mtab": "/proc/self/mounts", "/var/run": "/run",
 }
 
-const hostname = "rehearsal"
-
 // buildRoot gives this mount namespace a new /, and lets go of the host's.
 func buildRoot(o order, l layout) error {
 	system, programs, err := shownPaths(o)
@@ -188,7 +186,9 @@ func furnish() error {
 
 // coverRealPrograms puts stand-ins over the host's programs too, for a command
 // that names one by its path or sets a PATH of its own.
-func coverRealPrograms(l layout) error {
+func coverRealPrograms(l layout) error { return coverWith(bindReadOnly, l) }
+
+func coverWith(cover func(standIn, target string) error, l layout) error {
 	names := slices.Concat([]string{"sudo"}, suPrograms, powerPrograms, packagePrograms, userPrograms)
 	covered := map[string]bool{}
 	for _, name := range names {
@@ -199,7 +199,7 @@ func coverRealPrograms(l layout) error {
 				continue
 			}
 			covered[target] = true
-			if err := bindReadOnly(filepath.Join(l.bin(), name), target); err != nil {
+			if err := cover(filepath.Join(l.bin(), name), target); err != nil {
 				return fmt.Errorf("cover %s: %w", target, err)
 			}
 		}

@@ -12,6 +12,9 @@
 // It differs from an instance in that its programs are the host's,
 // every user has root's id, and no services run. It limits neither
 // memory nor processes.
+//
+// Where there are no user namespaces, as on macOS and Windows, a machine can be a container of Docker's or Podman's.
+// The same supervisor is its first process, and is reached through its stdin and stdout alone.
 package sandbox
 
 import (
@@ -24,6 +27,7 @@ import (
 	"time"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/rehearsal/sandbox/docker"
 )
 
 // Origin is how a URL must start for a machine's requests to reach Machine.AWS. Where
@@ -31,6 +35,8 @@ import (
 const Origin = "http://" + signalAddress
 
 const signalAddress = "127.0.0.1:61443"
+
+const hostname = "rehearsal"
 
 // ErrUnavailable says that machines can't run here. The error that wraps it says what to do.
 var ErrUnavailable = errors.New("commands can't be rehearsed here")
@@ -71,6 +77,11 @@ type Options struct {
 	// NoSandbox runs user data straight on the host, for a throw-away container.
 	// The stand-ins remain. Machines run one at a time: Run waits for its turn.
 	NoSandbox bool
+	// Choice is the sandbox that the user has asked for. Only Choose reads it.
+	Choice Choice
+	// Container, which Choose may set, makes each machine a container. Its programs are then the image's,
+	// Mounts and ReadOnly are copies, Network is the engine's, and DiskSize has no effect.
+	Container *docker.Image
 }
 
 // Mount shows a folder or a file of the host's at Target, an absolute path in the machine.

@@ -16,6 +16,7 @@ import (
 
 func TestMain(m *testing.M) {
 	sandbox.Init()
+	sandbox.ActAsEngineIfAsked()
 	os.Exit(m.Run())
 }
 

@@ -8,14 +8,7 @@ import (
 
 // Server is an existing instance: a machine that stays up, and keeps its disk and its
 // daemons, from one script to the next. Any goroutine may use it.
-type Server struct{ link serverLink }
-
-// serverLink is the part of a Server that only Linux has.
-type serverLink interface {
-	run(ctx context.Context, script Script) (Exit, error)
-	reboot()
-	close()
-}
+type Server struct{ link *server }
 
 // PowerRequest is what one of a server's own programs has asked for. It replaces any earlier one.
 // Keeping the timer is up to the caller, except that with no delay every process has already ended.

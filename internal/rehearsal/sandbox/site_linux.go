@@ -39,15 +39,6 @@ type unsupported struct{ error }
 // isolated is the sandbox proper. Its files and processes go with the supervisor.
 type isolated struct{}
 
-// The folders of an isolated machine's layout.
-const (
-	standInHome = "/opt/rehearsal"
-	cloudHome   = "/var/lib/cloud"
-	// A mount can't be put back as the other files are, so it is where no command tidies up.
-	ownProgram    = "/dev/rehearsal"
-	stubStateHome = "/dev/stub-state"
-)
-
 func (isolated) prepare(o order) (layout, error) {
 	l := layout{home: standInHome, cloud: cloudHome, program: ownProgram, state: stubStateHome}
 	if os.Getpid() != 1 {

@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	killed    = 128 + int(unix.SIGKILL)
 	maxStream = 1 << 20
 	// afterKill is how long a killed script's streams are still read, since a process of another group may hold them.
 	afterKill = 100 * time.Millisecond

@@ -114,6 +114,11 @@ func (l layout) installStubs(o order, root string) error {
 
 func (o order) wrapsAWSStub() bool { return o.Stubs["aws"] != "" && !o.HasRole }
 
+// prefersReal reports whether the machine's own programs are better than the stand-in in that file.
+func (o order) prefersReal(source string) bool {
+	return o.NoSandbox || o.Container != nil && o.Network && source == "packages"
+}
+
 // standIns maps a program's name to its file in standin.
 func standIns(o order) map[string]string {
 	sources := map[string]string{"sudo": "sudo"}
@@ -123,7 +128,7 @@ func standIns(o order) map[string]string {
 	for source, names := range map[string][]string{"packages": packagePrograms, "useradd": userPrograms, "su": suPrograms} {
 		for _, name := range names {
 			// A throw-away container that has the real one can run it.
-			if !o.NoSandbox || programs(name, usualPath) == nil {
+			if !o.prefersReal(source) || programs(name, usualPath) == nil {
 				sources[name] = source
 			}
 		}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,11 +9,20 @@ import (
 	"path/filepath"
 )
 
-// StubState is a folder of the host's that machines share, and that outlasts them.
+// StubState is a folder that machines share, and that outlasts them: the host's, or that of the container of this name.
 type StubState string
 
-// NewStubState makes an empty one. The host's other users can reach it only with NoSandbox, where they are the machine's.
-func NewStubState(o Options) (StubState, error) {
+// NewStubState makes an empty one. Call remove once no machine uses it.
+func NewStubState(ctx context.Context, o Options) (state StubState, remove func(), err error) {
+	if o.Container != nil {
+		return newStateContainer(ctx, o.Container)
+	}
+	state, err = newStateFolder(o)
+	return state, state.removeFolder, err
+}
+
+// newStateFolder makes one that the host's other users can reach only with NoSandbox, where they are the machine's.
+func newStateFolder(o Options) (StubState, error) {
 	outer, err := os.MkdirTemp("", "commandrunner-stubs-")
 	if err != nil {
 		return "", fmt.Errorf("make a folder for the stubs: %w", err)
@@ -36,8 +46,7 @@ func NewStubState(o Options) (StubState, error) {
 	return StubState(inner), nil
 }
 
-// Remove deletes the folder, if there is one. No machine may be using it.
-func (s StubState) Remove() {
+func (s StubState) removeFolder() {
 	if s == "" {
 		return
 	}

@@ -29,7 +29,7 @@ type supervisor struct {
 	order
 	site
 	layout
-	link         *net.UnixConn
+	wiring
 	requests     chan request
 	notices      *gob.Encoder
 	telling      sync.Mutex
@@ -42,29 +42,45 @@ type supervisor struct {
 	noted  map[string]bool
 }
 
+// wiring is the supervisor's end of a connection.
+type wiring struct {
+	link interface {
+		io.ReadWriter
+		// SendListener takes the listener over. It may be nil.
+		SendListener(listener *os.File) error
+	}
+	console, output uintptr
+}
+
 // maxRequests is how many may wait while the supervisor is busy, without hiding that the link has closed.
 const maxRequests = 256
 
 func superviseIfAsked() {
-	if len(os.Args) != 1 || os.Args[0] != supervisorName {
+	connect := map[string]func() error{supervisorName: superviseLocally, containerProgram: superviseContainer}[os.Args[0]]
+	if len(os.Args) != 1 || connect == nil {
 		return
 	}
 	// The keyring belongs to a thread, and must be the one that starts the user data.
 	runtime.LockOSThread()
-	if err := supervise(); err != nil {
+	if err := connect(); err != nil {
 		fmt.Fprintln(os.Stderr, "sandbox:", err)
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-func supervise() (err error) {
-	s := &supervisor{
-		site: isolated{}, children: make(chan os.Signal, 1), noted: map[string]bool{},
-		requests: make(chan request, maxRequests), controlLines: make(chan string),
-	}
-	if s.link, err = unixConn(linkDescriptor); err != nil {
+func superviseLocally() error {
+	link, err := newSocketLink(linkDescriptor)
+	if err != nil {
 		return err
+	}
+	return supervise(wiring{link: link, console: 1, output: outputDescriptor})
+}
+
+func supervise(w wiring) error {
+	s := &supervisor{
+		wiring: w, site: isolated{}, children: make(chan os.Signal, 1), noted: map[string]bool{},
+		requests: make(chan request, maxRequests), controlLines: make(chan string),
 	}
 	orders := gob.NewDecoder(s.link)
 	if err := orders.Decode(&s.order); err != nil {
@@ -73,6 +89,9 @@ func supervise() (err error) {
 	s.notices = gob.NewEncoder(s.link)
 	if s.NoSandbox {
 		s.site = &bare{}
+	}
+	if s.Container != nil {
+		s.site, s.order = contained{}, s.inContainer()
 	}
 	go s.readRequests(orders)
 	// Signals that would end a Go program are caught, since init outlives them.
@@ -121,10 +140,10 @@ func withholdDescriptors() error {
 func (s *supervisor) serve() error {
 	defer s.clean()
 	listener, err := s.setUp()
-	err = errors.Join(err, sendListener(s.link, listener))
+	err = errors.Join(err, s.link.SendListener(listener))
 	for _, port := range s.forwardedPorts() {
 		listener, refused := listenOnLoopback(port)
-		err = errors.Join(err, refused, sendListener(s.link, listener))
+		err = errors.Join(err, refused, s.link.SendListener(listener))
 	}
 	if err != nil {
 		return err
@@ -144,7 +163,7 @@ func (s *supervisor) serve() error {
 
 // setUp returns the listener for signals, if the order asks for one.
 func (s *supervisor) setUp() (listener *os.File, err error) {
-	if s.ownNetwork() {
+	if s.ownNetwork() && s.Container == nil {
 		if err := raiseLoopback(); err != nil {
 			return nil, unsupported{fmt.Errorf("raise the loopback interface: %w", err)}
 		}
@@ -191,7 +210,7 @@ func (s *supervisor) listen() (*os.File, error) {
 
 // runUntilDown runs a program of cloud-init's, and reports whether the machine reboots.
 func (s *supervisor) runUntilDown(program string) (again bool, err error) {
-	pid, err := s.start([]string{program}, "/", s.startEnvironment(), 1, 2, outputDescriptor)
+	pid, err := s.start([]string{program}, "/", s.startEnvironment(), s.console, s.console, s.output)
 	if err != nil {
 		return false, err
 	}

@@ -53,6 +53,7 @@ type Host struct {
 	// Bucket, if set, takes each local Source there.
 	Bucket           rehearsal.Bucket
 	NoSandbox, Trace bool
+	Sandbox          sandbox.Choice
 	OnEvent          func(rehearsal.Event)
 }
 
@@ -118,7 +119,7 @@ func (s *Scenario) checkParameters() error {
 // Play rehearses a scenario that has passed Check. Its results are those of rehearsal.Rehearsal.Run.
 func (s *Scenario) Play(ctx context.Context, host Host) (rehearsal.Report, error) {
 	machines := s.Sandbox
-	machines.NoSandbox, machines.Trace = host.NoSandbox, host.Trace
+	machines.Choice, machines.NoSandbox, machines.Trace = host.Sandbox, host.NoSandbox, host.Trace
 	options := rehearsal.Options{
 		Provider: host.Provider, AWS: host.AWS, Bucket: host.Bucket, OnEvent: host.OnEvent, TypeConfiguration: s.Configuration, Assumed: map[string]string{},
 		Cloud: cloud.Options{Deny: s.Deny}, Sandbox: &machines, Secrets: s.Secrets, Lenient: true, NoRole: slices.Contains(s.Faults, noRole),

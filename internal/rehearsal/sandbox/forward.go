@@ -3,11 +3,11 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"strconv"
-	"sync"
+
+	"github.com/example/commandrunner/internal/rehearsal/sandbox/tunnel"
 )
 
 // The supervisor listens on each allowed port of the machine's loopback, and hands the listener over.
@@ -43,27 +43,15 @@ func forward(ctx context.Context, listener net.Listener, port int) {
 }
 
 func join(ctx context.Context, inside net.Conn, port string) {
-	defer func() { _ = inside.Close() }()
 	var dialer net.Dialer
 	outside, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort("127.0.0.1", port))
 	if err != nil {
 		outside, err = dialer.DialContext(ctx, "tcp", net.JoinHostPort("::1", port))
 	}
 	if err != nil {
+		_ = inside.Close()
 		return
 	}
-	defer func() { _ = outside.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = outside.Close() })()
-	var copies sync.WaitGroup
-	copies.Go(func() { pass(inside, outside) })
-	copies.Go(func() { pass(outside, inside) })
-	copies.Wait()
-}
-
-// pass copies one direction, and its end too, so that an answer can still come back.
-func pass(from, to net.Conn) {
-	_, _ = io.Copy(to, from) // either side may hang up
-	if conn, ok := to.(*net.TCPConn); ok {
-		_ = conn.CloseWrite()
-	}
+	tunnel.Join(inside, outside)
 }

@@ -10,11 +10,8 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // hostTurn keeps machines without a sandbox from sharing the host's files.
@@ -35,12 +32,12 @@ func run(ctx context.Context, m Machine) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	process, err := startSupervisor(m.Options)
+	process, err := startSupervisor(ctx, o)
 	if err != nil {
 		return err
 	}
-	defer process.close()
-	defer context.AfterFunc(ctx, process.hangUp)()
+	defer process.Close()
+	defer context.AfterFunc(ctx, process.HangUp)()
 
 	err = process.follow(m, o)
 	if ctx.Err() != nil {
@@ -49,62 +46,54 @@ func run(ctx context.Context, m Machine) error {
 	return err
 }
 
+// A connection leads to a running supervisor. Read and Write are the link's.
+type connection interface {
+	io.ReadWriter
+	// ReceiveListener gives the supervisor's next listener, or nil if it has none.
+	ReceiveListener() (net.Listener, error)
+	Console() io.Reader
+	Output() io.Reader
+	// HangUp ends the machine, as the death of this process would.
+	HangUp()
+	// Wait returns once the machine is gone, after which the console and the output end.
+	// Its error says what the notices can't.
+	Wait() error
+	Close()
+}
+
 // process is a running supervisor, seen from outside.
 type process struct {
-	command *exec.Cmd
-	link    *net.UnixConn
-	orders  *gob.Encoder
-	console *os.File
-	output  *os.File
+	connection
+	orders *gob.Encoder
 }
 
-func startSupervisor(o Options) (*process, error) {
-	p := &process{}
-	ends, err := p.connect()
-	defer closeAll(ends...)
-	if err == nil {
-		err = p.start(o, ends[0], ends[1], ends[2])
+// startSupervisor minds ctx only until it returns.
+func startSupervisor(ctx context.Context, o order) (p *process, err error) {
+	p = &process{}
+	if o.Container != nil {
+		p.connection, err = startContainer(ctx, o)
+	} else {
+		p.connection, err = startLocal(o.Options)
 	}
-	if err != nil {
-		p.close()
-		return nil, err
-	}
-	return p, nil
+	return p, err
 }
 
-// connect makes the link, the console and the output, and returns their far ends.
-func (p *process) connect() ([]*os.File, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, fmt.Errorf("connect to the sandbox: %w", err)
+// end hangs up and waits. To a failure it adds what became of the supervisor.
+func (p *process) end(failure error) error {
+	p.HangUp()
+	cause := p.Wait()
+	if failure != nil && cause != nil {
+		return fmt.Errorf("%w: %w", failure, cause)
 	}
-	ends := []*os.File{os.NewFile(uintptr(pair[1]), "link"), nil, nil}
-	var linkErr, consoleErr, outputErr error
-	p.link, linkErr = unixConn(pair[0])
-	p.console, ends[1], consoleErr = os.Pipe()
-	p.output, ends[2], outputErr = os.Pipe()
-	return ends, errors.Join(linkErr, consoleErr, outputErr)
-}
-
-func (p *process) start(o Options, link, console, output *os.File) (err error) {
-	for _, attributes := range isolations(o) {
-		p.command = &exec.Cmd{
-			Path: "/proc/self/exe", Args: []string{supervisorName}, Env: []string{"GOMAXPROCS=1"}, Dir: "/",
-			Stdout: console, Stderr: console, ExtraFiles: []*os.File{output, link}, SysProcAttr: attributes,
-		}
-		if err = p.command.Start(); err == nil {
-			return nil
-		}
-	}
-	return unavailable(o, "start a machine: "+err.Error())
+	return failure
 }
 
 // follow gives the supervisor its order, and relays events until it has exited.
 func (p *process) follow(m Machine, o order) error {
 	events := &relay{Events: m.Events}
 	var readers sync.WaitGroup
-	readers.Go(func() { events.console(p.console) })
-	readers.Go(func() { events.output(p.output) })
+	readers.Go(func() { events.console(p.Console()) })
+	readers.Go(func() { events.output(p.Output()) })
 
 	stopServing, err := p.boot(o, m.AWS)
 	if err == nil {
@@ -117,24 +106,18 @@ func (p *process) follow(m Machine, o order) error {
 			}
 		})
 	}
-	p.hangUp()
-	_ = p.command.Wait() // the notices say how it went
-	if m.NoSandbox {
-		// Only a pid namespace makes sure that nothing holds the pipes any more.
-		_ = p.console.SetReadDeadline(time.Now().Add(time.Second))
-		_ = p.output.SetReadDeadline(time.Now().Add(time.Second))
-	}
+	err = p.end(err)
 	readers.Wait()
 	return err
 }
 
 // boot sends the order, and serves the machine's requests on the listeners that come back.
 func (p *process) boot(o order, origin http.Handler) (stop func(), err error) {
-	p.orders = gob.NewEncoder(p.link)
+	p.orders = gob.NewEncoder(p)
 	if err := p.orders.Encode(o); err != nil {
 		return nil, fmt.Errorf("send the sandbox its order: %w", err)
 	}
-	listener, err := receiveListener(p.link)
+	listener, err := p.ReceiveListener()
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +131,7 @@ func (p *process) boot(o order, origin http.Handler) (stop func(), err error) {
 		go func() { _ = server.Serve(listener) }() // it ends with Close
 	}
 	for _, port := range o.forwardedPorts() {
-		allowed, err := receiveListener(p.link)
+		allowed, err := p.ReceiveListener()
 		if err != nil {
 			stop()
 			return nil, err
@@ -162,7 +145,7 @@ func (p *process) boot(o order, origin http.Handler) (stop func(), err error) {
 
 // notices hands on all but the last, which says how the machine ended.
 func (p *process) notices(o Options, handle func(notice)) error {
-	decoder := gob.NewDecoder(p.link)
+	decoder := gob.NewDecoder(p)
 	for {
 		var n notice
 		if err := decoder.Decode(&n); err != nil {
@@ -179,16 +162,6 @@ func (p *process) notices(o Options, handle func(notice)) error {
 			handle(n)
 		}
 	}
-}
-
-// hangUp ends the machine, as the death of this process would.
-func (p *process) hangUp() { _ = p.link.CloseWrite() }
-
-func (p *process) close() {
-	if p.link != nil {
-		_ = p.link.Close()
-	}
-	closeAll(p.console, p.output)
 }
 
 func closeAll(files ...*os.File) {

@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// killed is the code of a script that got KILL.
+const killed = 128 + 9
+
 // server is a Server's supervisor, seen from outside.
 type server struct {
 	*process
@@ -31,13 +34,13 @@ type delivery struct {
 	ended  chan Exit
 }
 
-func startServer(options Options, power func(PowerRequest), origin http.Handler) (serverLink, error) {
+func startServer(options Options, power func(PowerRequest), origin http.Handler) (*server, error) {
 	o, err := newOrder(Machine{Options: options, AWS: origin})
 	if err != nil {
 		return nil, err
 	}
 	o.Server = true
-	p, err := startSupervisor(options)
+	p, err := startSupervisor(context.Background(), o)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +57,7 @@ func startServer(options Options, power func(PowerRequest), origin http.Handler)
 
 // follow gives the supervisor its order, and relays its notices until it has exited.
 func (s *server) follow(o order, origin http.Handler, ready chan<- struct{}) {
-	go func() { _, _ = io.Copy(io.Discard, s.console) }()
+	go func() { _, _ = io.Copy(io.Discard, s.Console()) }()
 	stopServing, err := s.boot(o, origin)
 	if err == nil {
 		defer stopServing()
@@ -66,9 +69,8 @@ func (s *server) follow(o order, origin http.Handler, ready chan<- struct{}) {
 			}
 		})
 	}
-	s.hangUp()
-	_ = s.command.Wait() // the notices say how it went
-	s.process.close()
+	err = s.end(err)
+	s.Close()
 	s.cause = cmp.Or(err, errors.New("the sandbox has ended"))
 	close(s.ended)
 }
@@ -134,6 +136,6 @@ func (s *server) run(ctx context.Context, script Script) (Exit, error) {
 func (s *server) reboot() { s.send(request{Reboot: true}) }
 
 func (s *server) close() {
-	s.hangUp()
+	s.HangUp()
 	<-s.ended
 }
