@@ -114,6 +114,12 @@ func TestStubsMountsAndTraceReachTheCommand(t *testing.T) {
 	wantInOrder(t, got.stderr, "note: R: yum", "note: R: sudo -u postgres", "useradd postgres")
 }
 
+func TestAContainerWithNoEngineSaysWhatToInstall(t *testing.T) {
+	cmd := command(t, running("exit 0"), "try", "t.yaml", "--sandbox", "container")
+	cmd.Env = append(cmd.Env, "PATH="+cmd.Dir)
+	wantInOrder(t, finish(t, cmd, exitBadCall).stderr, "error: ", "Install Docker")
+}
+
 func TestDenyingWhatTheRoleNeverHadIsNoted(t *testing.T) {
 	got := finish(t, command(t, running("exit 0"), "try", "t.yaml", "--deny", "sqs:SendMessage"), exitOK)
 	wantInOrder(t, got.stderr, "note: --deny sqs:SendMessage changes nothing")
@@ -151,6 +157,12 @@ func TestBadCallsRunNothingAndEchoNoSecret(t *testing.T) {
 		"try t.yaml --aws":                            "AWS_REGION",
 		"try t.yaml --aws --secret /a=tulip":          "--aws can't go with --secret",
 		"try t.yaml --aws --network --fault=no-route": "--fault, --network",
+
+		"try t.yaml --sandbox docker":                       "choose namespaces or container",
+		"try t.yaml --sandbox container --no-sandbox":       "can't go with",
+		"test t.yaml --sandbox-image a --aws":               "can't go with",
+		"try t.yaml --sandbox namespaces --sandbox-image a": "only with --sandbox container",
+		"try t.yaml --sandbox-image=--privileged":           "an image's name",
 	} {
 		t.Run(args, func(t *testing.T) {
 			got := finish(t, command(t, running("exit 0"), strings.Fields(args)...), exitBadCall)

@@ -65,7 +65,8 @@ def test_a_release_under_another_name_installs_and_runs(project: Path, account: 
     }
     assert {path.name for path in dist.iterdir()} == {*sums, "SHA256SUMS"}
     with tarfile.open(dist / archive) as files:
-        assert "commandrunner-1.2.3-linux-amd64/commandrunner" in files.getnames()
+        for name in ("commandrunner", "commandrunner-sandbox-amd64.gz", "commandrunner-sandbox-arm64.gz"):
+            assert f"commandrunner-1.2.3-linux-amd64/{name}" in files.getnames()
     assert f"    Default: {TYPE}\n    AllowedPattern: {TYPE}\n" in (dist / "install.yaml").read_text()
 
     account.client("s3").put_object(Bucket="releases", Key=ZIP, Body=(dist / ZIP).read_bytes())

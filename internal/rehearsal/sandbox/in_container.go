@@ -59,8 +59,9 @@ func startContainer(ctx context.Context, o order) (connection, error) {
 }
 
 func unfit(image *docker.Image, cause error) error {
-	return fmt.Errorf("%w: the sandbox doesn't start in a container of %s: %w. The image needs /bin/sh, bash and coreutils",
-		ErrUnavailable, image.Name, cause)
+	return fmt.Errorf("%w: the sandbox doesn't start in a container of %s: %w. "+
+		"See that this works: %s run --rm --entrypoint bash %[2]s -c 'head --version'",
+		ErrUnavailable, image.Name, cause, image.Engine)
 }
 
 // copies are the host's files that a container gets.
