@@ -18,6 +18,8 @@ MAKEFLAGS += --no-print-directory
 TOOLS  := .tools
 VENV   := $(TOOLS)/venv
 CFN    := "$(CURDIR)/$(VENV)/bin/cfn"
+PYTHON_SETTINGS := tools/python/pyproject.toml
+PYTEST := $(VENV)/bin/python -m pytest -c $(PYTHON_SETTINGS) --rootdir .
 SCHEMA := example-commandrunner.json
 STAGE  := build/package/$(subst ::,-,$(TYPE))
 
@@ -105,7 +107,7 @@ test-long: contract ## Run the whole sweep of faults, many random histories, and
 	go test -timeout 0 -run 'TestEveryFaultAtEveryStep|TestRandomHistories' ./test/scenario -sweep-one-in 1 -histories $(HISTORIES)
 
 test-release: bed ## Test make submit, make package, make dist and an upgrade from the last release, against moto (K=word)
-	@PAUSE=2 $(VENV)/bin/python -m pytest test/release $(if $(K),-k '$(K)',--numprocesses=2)
+	@PAUSE=2 $(PYTEST) test/release $(if $(K),-k '$(K)',--numprocesses=2)
 
 test-s3: $(TOOLS)/s3/bin/weed ## Have a real S3 server judge the bucket; installs SeaweedFS with micromamba
 	go test ./test/s3 -count 1 -weed "$(CURDIR)/$<"
@@ -118,7 +120,7 @@ contract: bed ## Run AWS's contract suite on bin/bootstrap (SETS="1 3" for some 
 	@cd test && ../$(VENV)/bin/python -m bed.contract $(SETS)
 
 test-built: bed ## Test the built binaries against moto (K=word for some tests)
-	@$(VENV)/bin/python -m pytest --ignore=test/release $(if $(K),-k '$(K)',--numprocesses=3)
+	@$(PYTEST) test --ignore=test/release $(if $(K),-k '$(K)',--numprocesses=3)
 
 bed bench: HANDLER_ARCH = $(shell go env GOHOSTARCH)
 bed: linux $(VENV)/test.installed $(TOOLS)/bin/aws-lambda-rie build cli
@@ -168,16 +170,16 @@ lint-shell: $(VENV)/lint.installed ## shellcheck
 	find cdk/example/migrations cdk/example/stubs cmd examples internal test tools -name '*.sh' -exec $(VENV)/bin/shellcheck .ci/run {} +
 
 lint-python: $(VENV)/lint.installed ## ruff and mypy
-	$(VENV)/bin/ruff check
-	$(VENV)/bin/ruff format --check
-	$(VENV)/bin/mypy
+	$(VENV)/bin/ruff check --config $(PYTHON_SETTINGS)
+	$(VENV)/bin/ruff format --check --config $(PYTHON_SETTINGS)
+	$(VENV)/bin/mypy --config-file $(PYTHON_SETTINGS)
 
 lint-cfn: $(VENV)/lint.installed ## cfn validate; cfn-lint on the roles, the examples and every form of the child template
 	$(CFN) validate
 	@rm -rf build/lint && mkdir -p build/lint/schemas build/lint/child && cp $(SCHEMA) build/lint/schemas/
 	go run ./test/cmd/childtemplates build/lint/child
 	$(VENV)/bin/cfn-lint --registry-schemas build/lint/schemas --template \
-		resource-role.yaml scoped-role.yaml bucket.yaml template.yml test/bed/account.yaml 'examples/**/*.yaml' 'build/lint/child/*.json'
+		resource-role.yaml scoped-role.yaml deploy/bucket.yaml template.yml test/bed/account.yaml 'examples/**/*.yaml' 'build/lint/child/*.json'
 
 lint-workflow: $(TOOLS)/bin/actionlint $(VENV)/lint.installed ## actionlint on the workflow that users copy
 	$(TOOLS)/bin/actionlint -shellcheck $(VENV)/bin/shellcheck examples/github/*.yml

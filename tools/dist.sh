@@ -22,7 +22,7 @@ for platform; do
   echo "Building $name"
   GOOS=${platform%/*} GOARCH=${platform#*/} \
     go build -buildvcs=false -ldflags "$ldflags" -o "dist/$name/" ./cmd/commandrunner
-  cp -R README.md manual docs examples CHANGELOG.md scoped-role.yaml bucket.yaml dist/install.yaml "dist/$name/" # the manual links to all of these
+  cp -R README.md manual docs examples CHANGELOG.md scoped-role.yaml deploy dist/install.yaml "dist/$name/" # the manual links to all of these
   cp build/agents/*.gz "dist/$name/" # for try --aws
   if [[ $platform == windows/* ]]; then
     (cd dist && zip -qr "$name.zip" "$name")

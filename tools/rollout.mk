@@ -23,7 +23,7 @@ lint-install: $(VENV)/lint.installed
 	$(VENV)/bin/cfn-lint --template install.yaml 'build/lint-install/*.yaml' --regions us-east-1 cn-north-1 us-gov-west-1
 
 test-editor: cli $(VENV)/test.installed $(EDITOR_TOOLS)/installed ## Test the editor's schema in yaml-language-server; needs Node too
-	@$(VENV)/bin/python -m pytest test/editor/language_server.py
+	@$(PYTEST) test/editor/language_server.py
 
 $(EDITOR_TOOLS)/installed: tools/editor/package.json tools/editor/package-lock.json
 	@command -v npm >/dev/null || { echo "This needs Node.js and npm." >&2; exit 1; }

@@ -59,7 +59,7 @@ func TestTheBucketsTemplateMakesWhatTheHandlerDoes(t *testing.T) {
 		TagFilters                           []tag
 	}
 	for _, p := range everyKindOfPlace {
-		made, stack := madeByTheHandler(t, p), p.bind(t, "bucket.yaml", nil)
+		made, stack := madeByTheHandler(t, p), p.bind(t, "deploy/bucket.yaml", nil)
 		declared := propertiesOf(t, stack.Resource("Bucket"))
 		if name := declared.Get("BucketName").Text; name != made.Name || strings.HasSuffix(name, "-an") != (declared.Get("BucketNamespace").Text != "") {
 			t.Errorf("the handler makes %s, and the template %s", made.Name, asJSON(declared))

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 from botocore.parsers import ResponseParserError
+from test_package import check_package, make, project, unpack, uploaded  # noqa: F401
 
 from bed import REGION, ROOT
 from bed.account import Account, new_account
 from bed.handler import new_handler
 from test_handler import succeed
-from test_package import check_package, make, project, unpack, uploaded  # noqa: F401
 
 TYPE = "Acme::Tools::Shell"
 ZIP = "acme-tools-shell-1.2.3.zip"
