@@ -245,7 +245,7 @@ func TestOutputThatHoldsAFetchedSecretIsRefused(t *testing.T) {
 }
 
 func TestAVariableThatIsNamedAsACredentialIsMasked(t *testing.T) {
-	j := newJob(`echo "$DB_PASSWORD $GITHUB_TOKEN $TOKEN_URL"`)
-	j.Environment = map[string]string{"DB_PASSWORD": "tulip-Kettle", "GITHUB_TOKEN": "walnut-7", "TOKEN_URL": "auth.internal"}
-	equal(t, new(instance).run(t, j).log.String(), "*** *** auth.internal\n")
+	j := newJob(`echo "$DB_PASSWORD $GITHUB_TOKEN $TOKEN_URL $USE_TOKEN"`)
+	j.Environment = map[string]string{"DB_PASSWORD": "tulip-Kettle", "GITHUB_TOKEN": "walnut-7", "TOKEN_URL": "auth.internal", "USE_TOKEN": "false"}
+	equal(t, new(instance).run(t, j).log.String(), "*** *** auth.internal false\n")
 }

@@ -32,8 +32,9 @@ type Fetched struct {
 
 // Fetch also masks each variable of Environment that is named as a credential. Its error is a *job.Failure.
 func (s Store) Fetch() (Fetched, error) {
+	const longestSetting = 5 // such as false or v2, which would only make the log unreadable
 	for name, value := range s.Job.Environment {
-		if mask.IsCredential(name) {
+		if mask.IsCredential(name) && len(value) > longestSetting {
 			s.Masks.Add(value)
 		}
 	}
