@@ -105,6 +105,7 @@ test: linux $(VENV)/bin/pip ## Run the Go tests, contract and test-built
 
 test-long: contract ## Run the whole sweep of faults, many random histories, and contract with its real pauses (HISTORIES)
 	go test -timeout 0 -run 'TestEveryFaultAtEveryStep|TestRandomHistories' ./test/scenario -sweep-one-in 1 -histories $(HISTORIES)
+	go test ./internal/agent/spool -seeds 100
 
 test-release: bed ## Test make submit, make package, make dist and an upgrade from the last release, against moto (K=word)
 	@PAUSE=2 $(PYTEST) test/release $(if $(K),-k '$(K)',--numprocesses=2)

@@ -36,9 +36,11 @@ func TestTheRulesAreReadAsGitReadsThem(t *testing.T) {
 		t.Skip(err)
 	}
 	all := files{
-		"a.log": "", "keep.log": "", "build": "", "#x": "", "!x": "", "a b ": "", "{a,b}": "", "a": "",
+		"a.log": "", "keep.log": "", "build": "", "#x": "", "!x": "", "{a,b}": "", "a": "",
 		"src/build/x.o": "", "src/a.log": "", "src/deep/er/y.txt": "", "docs/1.md": "", "docs/sub/2.md": "",
 	}
+	const endsInASpace = "a b "
+	all[endsInASpace] = ""
 	for _, rules := range []string{
 		"*.log\n!keep.log", "/*.log", "build/", "build", "docs/*.md", "docs/**", "docs/**\n!docs/sub/\n!*.md", "**/er", "src/**/y.txt", "src\n!src/a.log",
 		"#x\n\\!x", "\\#x  ", "a b\\ ", "{a,b}", "[0-9].md", "[!a].md", "?", "/*\n!/src\n!.c*",

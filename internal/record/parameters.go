@@ -131,7 +131,6 @@ func (s Store) page(ctx context.Context, under, token string) (names []string, n
 	return names, aws.ToString(page.NextToken), nil
 }
 
-// removeParameters deletes whatever the record says that an earlier provider has left. The head goes before its parts.
 // RemoveParameters deletes what an earlier release, or the Java provider, kept of the resource.
 func (s Store) RemoveParameters(ctx context.Context, id string, rec *Record) error {
 	if rec.Original {

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	histories = flag.Int("histories", 400, "how many random histories to play")
+	histories = flag.Int("histories", 200, "how many random histories to play")
 	firstSeed = flag.Uint64("seed", 0, "the seed of the first random history")
 )
 

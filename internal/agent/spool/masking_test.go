@@ -19,7 +19,7 @@ import (
 
 // These tests take random secrets, random output that holds them, and random cuts.
 
-var seeds = flag.Uint64("seeds", 40, "how many seeds each property of masking is tried with")
+var seeds = flag.Uint64("seeds", 8, "how many seeds each property of masking is tried with")
 
 const (
 	alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"

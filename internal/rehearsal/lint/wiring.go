@@ -146,7 +146,7 @@ func (w wiring) secretNeeds() (needs []need) {
 		if ref.JSONKey == "" {
 			keys = w.keysInScripts()
 		}
-		if i := slices.IndexFunc(keys, func(key string) bool { return placeholder.IsAttachedKey(key) }); i >= 0 {
+		if i := slices.IndexFunc(keys, placeholder.IsAttachedKey); i >= 0 {
 			needs = append(needs, w.find("which adds the key "+keys[i]+" to its secret", placeholder.AttachmentType, "", ref.ID)...)
 		}
 	}
