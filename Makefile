@@ -96,10 +96,10 @@ clean: ## Remove what was built (the tools in .tools/ stay)
 
 ##@ With Python 3.11 or later too; each installs its own tools in .tools/:
 
-.PHONY: test test-long test-release test-s3 contract test-built alembic bed linux
+.PHONY: test test-long test-release test-s3 contract test-built test-alembic bed linux
 # The bed's tests mostly wait, and the Go tests mostly compute, so they run side by side.
 test: export PAUSE = 2
-test: linux $(VENV)/bin/pip alembic ## Run the Go tests, contract and test-built
+test: linux $(VENV)/bin/pip ## Run the Go tests, contract and test-built
 	@echo "Running the tests. Each group prints its results when it ends."
 	@$(MAKE) --jobs=3 --output-sync --keep-going test-go test-built contract
 
@@ -123,7 +123,8 @@ contract: bed ## Run AWS's contract suite on bin/bootstrap (SETS="1 3" for some 
 test-built: bed ## Test the built binaries against moto (K=word for some tests)
 	@$(PYTEST) test --ignore=test/release $(if $(K),-k '$(K)',--numprocesses=3)
 
-alembic: $(TOOLS)/alembic/installed ## Install the Alembic that its recipe pins, for that recipe's tests
+test-alembic: linux $(TOOLS)/alembic/installed ## Test the Alembic recipe's rollbacks against PostgreSQL
+	go test ./test/scenario -run TestAlembic -alembic "$(CURDIR)/$(TOOLS)/alembic"
 
 $(TOOLS)/alembic/installed: examples/migration-alembic/requirements.txt | $(VENV)/bin/pip
 	$(PYTHON) -m venv --clear $(@D)

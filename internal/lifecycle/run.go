@@ -82,7 +82,10 @@ func (inv *invocation) open(rec *record.Record) {
 	if inv.state.ByTags {
 		attempt.Instance = inv.state.Instance
 	}
-	if inv.action == spec.Update && !run.Rollback {
+	switch {
+	case rec.Attempt(run.Token) != nil: // a lost invocation has ended it, so the record is no longer as the update found it
+		attempt.Undo = rec.Undo
+	case inv.action == spec.Update && !run.Rollback:
 		attempt.Undo = rec.UndoOf(inv.request.Desired, inv.spec.Settings)
 	}
 	rec.Begin(attempt)

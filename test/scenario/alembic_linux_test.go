@@ -2,6 +2,8 @@ package scenario
 
 import (
 	"encoding/json"
+	"errors"
+	"flag"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,15 +43,17 @@ type alembicStack struct {
 	deployment rehearsal.Deployment
 }
 
+var alembic = flag.String("alembic", "", "a virtual environment that has the recipe's Alembic")
+
 // alembicSandbox shows the Alembic that make installs, and the Python that it was installed with.
 func alembicSandbox(t *testing.T) *sandbox.Options {
 	t.Helper()
-	venv, _ := filepath.Abs(filepath.Join(root, ".tools/alembic"))
-	python, err := filepath.EvalSymlinks(filepath.Join(venv, "bin/python"))
-	if err != nil {
-		t.Skip("there is no Alembic here. To install it, run: make alembic")
+	if *alembic == "" {
+		t.Skip("make test-alembic runs this")
 	}
-	if venv, err = filepath.EvalSymlinks(venv); err != nil {
+	venv, badFolder := filepath.EvalSymlinks(*alembic)
+	python, err := filepath.EvalSymlinks(filepath.Join(venv, "bin/python"))
+	if err := errors.Join(badFolder, err); err != nil {
 		t.Fatal(err)
 	}
 	shown := []string{venv, filepath.Dir(filepath.Dir(python))}
@@ -60,9 +64,6 @@ func alembicSandbox(t *testing.T) *sandbox.Options {
 func afterFirstRelease(t *testing.T, onRollback string, edit func(template string) string) *alembicStack {
 	t.Helper()
 	t.Parallel()
-	if testing.Short() {
-		t.Skip("it runs Alembic many times")
-	}
 	machine, examples := alembicSandbox(t), t.TempDir()
 	must := func(err error) {
 		if err != nil {

@@ -44,6 +44,7 @@ func sweptLives() map[string]history {
 		"refused create":       {versions: []props{with(cleaned, "Command", "say:one binary")}},
 		"refused update":       {versions: []props{cleaned, with(cleaned, "UpdateCommand", "say:two huge")}},
 		"undone update":        {versions: []props{cleaned, undoable, undoable}, siblingFails: map[int]bool{1: true}, failedUndos: 1},
+		"missed query, undone": {versions: []props{queried, with(queried, "UpdateCommand", "say:X=1", "RollbackCommand", "undo:x")}},
 		"missed query":         {versions: []props{queried, with(queried, "UpdateCommand", "say:X=1")}},
 	}
 	for _, mode := range waitModes {
