@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the machine that make test-vm boots: Debian 12 with cloud-init, systemd, curl and wget.
-# Usage: image.sh FOLDER. It writes disk.raw, vmlinuz and initrd there.
+# Builds the machine that make test-vm boots: Debian 12 with cloud-init, systemd, curl, wget and Docker.
+# Usage: image.sh FOLDER. It writes disk.raw, vmlinuz and initrd there, and the shells that container images are made of.
 set -euo pipefail
 
 out=$1
@@ -18,15 +18,17 @@ if ((EUID != 0)); then
 	exit 1
 fi
 
-echo "Building the virtual machine's image, which takes a few minutes and 1 GB." >&2
+echo "Building the virtual machine's image, which takes a few minutes and 2 GB." >&2
 root=$(mktemp -d)
 trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 
 packages=linux-image-cloud-amd64,tiny-initramfs,systemd,systemd-sysv,udev,dbus,libpam-systemd,cloud-init,sudo,procps,psmisc,curl,wget
+packages+=,docker.io
 # shellcheck disable=SC2016 # mmdebstrap gives its hooks $1.
 mmdebstrap --quiet --variant=apt --architectures=amd64 --include="$packages" \
 	--customize-hook='chroot "$1" sh -c "cd /srv && apt-get -qq -o APT::Sandbox::User=root download systemd cloud-init"' \
+	--customize-hook='chroot "$1" sh -c "cd /opt && apt-get -qq -o APT::Sandbox::User=root download busybox-static bash-static"' \
 	bookworm "$root"
 
 write() {
@@ -77,6 +79,14 @@ echo test >"$root/etc/hostname"
 chroot "$root" useradd --create-home --shell /bin/bash ec2-user
 chroot "$root" systemctl --quiet enable systemd-networkd.service test-shell.service
 chroot "$root" systemctl --quiet mask apt-daily.timer apt-daily-upgrade.timer fstrim.timer e2scrub_all.timer dpkg-db-backup.timer
+# Only the tests of containers start Docker, which takes a while.
+chroot "$root" systemctl --quiet disable docker.service docker.socket containerd.service
+
+for package in "$root"/opt/*.deb; do
+	dpkg-deb --extract "$package" "$root/opt/shells"
+done
+install -m 755 "$root/opt/shells/bin/busybox" "$root/opt/shells/bin/bash-static" "$out/"
+rm -r "$root"/opt/*.deb "$root/opt/shells"
 
 kernel=$(ls "$root/lib/modules")
 mount -t proc proc "$root/proc"
@@ -87,6 +97,6 @@ umount "$root/proc"
 install -m 644 "$root/boot/vmlinuz-$kernel" "$out/vmlinuz"
 install -m 644 "$root/initrd" "$out/initrd"
 rm -f "$out/disk.new"
-mke2fs -q -t ext4 -d "$root" "$out/disk.new" 1100M
+mke2fs -q -t ext4 -d "$root" "$out/disk.new" 3000M
 chmod 644 "$out/disk.new"
 mv "$out/disk.new" "$out/disk.raw"
