@@ -97,8 +97,8 @@ export interface CfnCommandRunnerProps {
 
   /**
    * Undoes an update whose command was applied, or may have been, when that update is rolled back. It runs in
-   * place of the old version's command, with the Source, Environment and Role of the version that is being undone.
-   * The attributes return to what they were.
+   * place of the old version's command, with the Source, ContainerImage, Environment and Role of the version that
+   * is being undone. The attributes return to what they were.
    */
   readonly rollbackCommand?: string;
 
@@ -114,9 +114,9 @@ export interface CfnCommandRunnerProps {
   readonly triggers?: string[];
 
   /**
-   * What makes an update run a command. Changes: a change of Command, UpdateCommand, Source, Environment, Secrets,
-   * SecretOutputs or Triggers. Triggers: only a change of Triggers; other edits are recorded for the next run and
-   * for the delete. Default: Changes.
+   * What makes an update run a command. Changes: a change of Command, UpdateCommand, ContainerImage, Source,
+   * Environment, Secrets, SecretOutputs or Triggers. Triggers: only a change of Triggers; other edits are recorded
+   * for the next run and for the delete. Default: Changes.
    */
   readonly rerunOn?: string;
 
@@ -148,6 +148,13 @@ export interface CfnCommandRunnerProps {
    * template.
    */
   readonly source?: string;
+
+  /**
+   * Run the commands in this container image, in place of its entrypoint, as its own user, with the instance's
+   * role and network. They run in bash, or else in sh -e. The instance pulls it from ECR with its role, or from a
+   * public registry. An existing instance needs Docker. A change counts as a change of Command. Default: none.
+   */
+  readonly containerImage?: string;
 
   /**
    * Secrets that the command makes. Each key names a file in $COMMANDRUNNER_SECRETS_DIR, and holds the ARN of an
@@ -190,7 +197,8 @@ export interface CfnCommandRunnerProps {
 
   /**
    * An AMI id, or the name or ARN of an SSM parameter that holds one. The image needs cloud-init, bash, coreutils,
-   * sed, gzip, and one of curl, wget and python3. Default: the latest Amazon Linux 2023.
+   * sed, gzip, and one of curl, wget and python3. Default: the latest Amazon Linux 2023. With ContainerImage it
+   * needs Docker too, and the default is the ECS-optimized one.
    */
   readonly imageId?: string;
 
@@ -310,8 +318,8 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
 
   /**
    * Undoes an update whose command was applied, or may have been, when that update is rolled back. It runs in
-   * place of the old version's command, with the Source, Environment and Role of the version that is being undone.
-   * The attributes return to what they were.
+   * place of the old version's command, with the Source, ContainerImage, Environment and Role of the version that
+   * is being undone. The attributes return to what they were.
    */
   public rollbackCommand?: string;
 
@@ -327,9 +335,9 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
   public triggers?: string[];
 
   /**
-   * What makes an update run a command. Changes: a change of Command, UpdateCommand, Source, Environment, Secrets,
-   * SecretOutputs or Triggers. Triggers: only a change of Triggers; other edits are recorded for the next run and
-   * for the delete. Default: Changes.
+   * What makes an update run a command. Changes: a change of Command, UpdateCommand, ContainerImage, Source,
+   * Environment, Secrets, SecretOutputs or Triggers. Triggers: only a change of Triggers; other edits are recorded
+   * for the next run and for the delete. Default: Changes.
    */
   public rerunOn?: string;
 
@@ -361,6 +369,13 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
    * template.
    */
   public source?: string;
+
+  /**
+   * Run the commands in this container image, in place of its entrypoint, as its own user, with the instance's
+   * role and network. They run in bash, or else in sh -e. The instance pulls it from ECR with its role, or from a
+   * public registry. An existing instance needs Docker. A change counts as a change of Command. Default: none.
+   */
+  public containerImage?: string;
 
   /**
    * Secrets that the command makes. Each key names a file in $COMMANDRUNNER_SECRETS_DIR, and holds the ARN of an
@@ -403,7 +418,8 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
 
   /**
    * An AMI id, or the name or ARN of an SSM parameter that holds one. The image needs cloud-init, bash, coreutils,
-   * sed, gzip, and one of curl, wget and python3. Default: the latest Amazon Linux 2023.
+   * sed, gzip, and one of curl, wget and python3. Default: the latest Amazon Linux 2023. With ContainerImage it
+   * needs Docker too, and the default is the ECS-optimized one.
    */
   public imageId?: string;
 
@@ -527,6 +543,7 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
     this.environment = props.environment;
     this.secrets = props.secrets;
     this.source = props.source;
+    this.containerImage = props.containerImage;
     this.secretOutputs = props.secretOutputs;
     this.queries = props.queries;
     this.successExitCodes = props.successExitCodes;
@@ -578,6 +595,7 @@ export class CfnCommandRunner extends cdk.CfnResource implements cdk.ITaggableV2
       Environment: this.environment,
       Secrets: this.secrets,
       Source: this.source,
+      ContainerImage: this.containerImage,
       SecretOutputs: this.secretOutputs,
       Queries: this.queries,
       SuccessExitCodes: this.successExitCodes,

@@ -25,6 +25,7 @@ type Model struct {
 	Environment                    map[string]string `json:",omitempty"`
 	Secrets                        map[string]string `json:",omitempty"`
 	Source                         *string           `json:",omitempty"`
+	ContainerImage                 *string           `json:",omitempty"`
 	SecretOutputs                  map[string]string `json:",omitempty"`
 	Queries                        map[string]string `json:",omitempty"`
 	SuccessExitCodes               []string          `json:",omitempty"`

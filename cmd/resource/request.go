@@ -61,6 +61,7 @@ func propertiesOf(m *Model) spec.Properties {
 		AssociatePublicIPAddress:       m.AssociatePublicIpAddress,
 		NotificationARNs:               m.NotificationARNs,
 		Source:                         m.Source,
+		ContainerImage:                 m.ContainerImage,
 		SecretOutputs:                  m.SecretOutputs,
 		Queries:                        m.Queries,
 		InstanceID:                     m.InstanceId,
@@ -111,6 +112,8 @@ func configOf(req handler.Request) (spec.Config, error) {
 		LogGroup:        aws.ToString(c.LogGroup),
 		KeyID:           aws.ToString(c.KeyId),
 		AllowedRoles:    c.AllowedRoles,
+
+		ContainerHostImageID: aws.ToString(c.ContainerHostImageId),
 	}
 	for _, tag := range c.Tags {
 		config.Tags = append(config.Tags, tagOf(Tag(tag)))

@@ -64,6 +64,8 @@ func (f Failure) Summary() string {
 		SecretNotStored:   "the secret " + f.Secret + " was not stored: " + f.Tail,
 		SourceUnavailable: "the Source could not be fetched: " + f.Tail,
 		SourceUnusable:    "the Source could not be unpacked: " + f.Tail,
+		ImageUnavailable:  "the ContainerImage could not be pulled: " + f.Tail,
+		ImageUnusable:     "the ContainerImage could not be run: " + f.Tail,
 		AgentBroken:       "the agent could not do its work: " + f.Tail,
 	}[f.Kind], string(f.Kind)+": "+f.Tail)
 }

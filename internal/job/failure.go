@@ -20,6 +20,8 @@ const (
 	SecretUnavailable Kind = "secret unavailable"  // Tail says why; the command did not start
 	SourceUnavailable Kind = "source unavailable"  // it could not be fetched; Tail says why, and the command did not start
 	SourceUnusable    Kind = "source unusable"     // it could not be unpacked; likewise
+	ImageUnavailable  Kind = "image unavailable"   // the ContainerImage could not be pulled; likewise
+	ImageUnusable     Kind = "image unusable"      // it could not be run; likewise
 	OutputMisplaced   Kind = "output misplaced"    // the command wrote command-output.txt in the Source's folder
 	SecretNotStored   Kind = "secret not stored"   // after a success; Tail is one of the words below, or AWS's
 	OutputHoldsSecret Kind = "output holds secret" // any secret was stored, and the output was not sent
@@ -28,22 +30,27 @@ const (
 	AgentBroken       Kind = "script broken"       // in the first release's words; Tail says why: a full disk, a reboot, a fault of the agent
 )
 
-// Cause is why something could not be fetched or unpacked.
+// Cause is why something could not be fetched, unpacked or started.
 type Cause string
 
 // The causes. The stub writes them too.
 const (
-	Unreachable  Cause = "unreachable" // no answer came, or one of passing trouble
-	Denied       Cause = "denied"
-	Expired      Cause = "expired"
-	Missing      Cause = "missing"
-	Archived     Cause = "archived"
-	Damaged      Cause = "damaged" // cut short or altered
-	DiskFull     Cause = "full"
-	TooSlow      Cause = "slow"
-	Unsafe       Cause = "unsafe"        // an archive's entry is a device, or could land outside the folder
-	NoDownloader Cause = "no-downloader" // the image has no curl, wget or python3
-	Unrunnable   Cause = "unrunnable"    // the instance can't run the agent
+	Unreachable   Cause = "unreachable" // no answer came, or one of passing trouble
+	Denied        Cause = "denied"
+	Expired       Cause = "expired"
+	Missing       Cause = "missing"
+	Archived      Cause = "archived"
+	Damaged       Cause = "damaged" // cut short or altered
+	DiskFull      Cause = "full"
+	TooSlow       Cause = "slow"
+	Unsafe        Cause = "unsafe"        // an archive's entry is a device, or could land outside the folder
+	NoDownloader  Cause = "no-downloader" // the image has no curl, wget or python3
+	Unrunnable    Cause = "unrunnable"    // the instance can't run the agent, or a container
+	Throttled     Cause = "throttled"
+	NoDocker      Cause = "no-docker"      // it is not installed, or not running
+	WrongPlatform Cause = "wrong-platform" // the container image is for another architecture or system
+	NoShell       Cause = "no-shell"       // it has no bash or sh, or not the interpreter of the #! line
+	NoUser        Cause = "no-user"        // it names a user or a group that it doesn't have
 )
 
 // What can be wrong with a file of SecretOutputs, as the Tail of SecretNotStored.
@@ -129,6 +136,7 @@ var failureHead = sync.OnceValue(func() *regexp.Regexp {
 		string(Exited), string(TimedOut), string(OutputTooLong), string(OutputNotFile), string(OutputMisplaced),
 		string(SecretUnavailable), string(SecretNotStored), string(OutputHoldsSecret), string(SourceUnavailable),
 		string(SourceUnusable), string(AgentUnavailable), string(JobUnavailable), string(AgentBroken),
+		string(ImageUnavailable), string(ImageUnusable),
 	}
 	return regexp.MustCompile(consolePrefix + `(` + strings.Join(kinds, "|") + `)` + facts + `(: \$')?`)
 })

@@ -58,6 +58,9 @@ type Job struct {
 	Secrets     map[string]string // name to reference
 	Previous    *string           // the previous output; nil on create
 
+	// ContainerImage is what the command runs in, as ParseImage reads it. Empty means the instance itself.
+	ContainerImage string `json:",omitempty"`
+
 	// SecretOutputs maps a file's name to the ARN of the secret that it is stored in.
 	SecretOutputs map[string]string
 	// SecretsRequired fails a run that leaves one of those files out.
@@ -103,5 +106,9 @@ func (j Job) Succeeds(code int) bool {
 
 // ResultTimeout is the Timeout of the Result wait condition: 43200 s at most.
 func (j Job) ResultTimeout() time.Duration {
-	return min(max(j.Timeout.Truncate(time.Second), time.Second), MaxTimeout) + overhead
+	work := max(j.Timeout.Truncate(time.Second), time.Second)
+	if j.ContainerImage != "" {
+		work += PullLimit
+	}
+	return min(work, MaxTimeout) + overhead
 }

@@ -34,6 +34,8 @@ type UserData struct {
 	Lifetime, AfterFailure time.Duration
 	// Patience is how long the stub tries to download the agent.
 	Patience time.Duration
+	// MasksECS is for the host of a container. ParseUserData leaves it out.
+	MasksECS bool
 }
 
 func (u *UserData) fields() []field {
@@ -44,8 +46,16 @@ func (u *UserData) fields() []field {
 
 // Script gives the user data as a script for cloud-init. It arms the shutdown before anything can go wrong.
 func (u UserData) Script() (string, error) {
-	return writeScript(fmt.Sprintf("#!/bin/bash\nshutdown -h +%d\n", Minutes(u.Lifetime)), u.fields(), userDataStub)
+	head := fmt.Sprintf("#!/bin/bash\nshutdown -h +%d\n", Minutes(u.Lifetime))
+	if u.MasksECS {
+		head += maskECS
+	}
+	return writeScript(head, u.fields(), userDataStub)
 }
+
+// maskECS keeps an ECS-optimized image from joining the default cluster. Its unit waits for the user data to end,
+// so the start is queued already, and only a stop takes that back.
+const maskECS = "[ ! -e /usr/lib/systemd/system/ecs.service ] || systemctl mask --quiet --now --no-block ecs.service\n"
 
 // ParseUserData reads what Script wrote.
 func ParseUserData(script string) (u UserData, err error) {

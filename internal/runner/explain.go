@@ -98,6 +98,10 @@ func (e Explainer) describe(f job.Failure) *failure.Error {
 		return e.sourceUnavailable(f)
 	case job.SourceUnusable:
 		return e.sourceUnusable(f)
+	case job.ImageUnavailable:
+		return e.imageUnavailable(f)
+	case job.ImageUnusable:
+		return e.imageUnusable(f)
 	case job.OutputMisplaced:
 		return Failure("%s succeeded %s, but left a command-output.txt in the folder of its Source, where it is not read.", script, e.Place).
 			WithAdvice("Write to %s, with the leading slash.", job.OutputFile)
@@ -147,12 +151,20 @@ func (e Explainer) withHints(err *failure.Error, f job.Failure) *failure.Error {
 		err = err.WithAdvice("Timeout left no time for the rest of the Retries.")
 	}
 	if line, _, _ := strings.Cut(strings.TrimSpace(e.Run.Script.Text), "\n"); strings.HasPrefix(line, "#!") && (f.ExitCode == cannotRun || f.ExitCode == notFound) {
-		err = err.WithAdvice("Check that the instance has the interpreter of %s.", strings.TrimSpace(line))
+		err = err.WithAdvice("Check that %s has the interpreter of %s.", e.programsHome(), strings.TrimSpace(line))
 	}
 	if e.Run.Spec.Source != "" {
 		err = e.withSourceHints(err, f)
 	}
 	return err
+}
+
+// programsHome names where a command's programs come from.
+func (e Explainer) programsHome() string {
+	if e.Run.Spec.ContainerImage != "" {
+		return "the ContainerImage"
+	}
+	return "the instance"
 }
 
 // WithLog adds how to read the run's whole log.

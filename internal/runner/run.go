@@ -58,6 +58,7 @@ func (r Run) Job() job.Job {
 		Timeout: s.Timeout, Retries: s.Retries, SuccessCodes: s.SuccessCodes,
 		Rollback: r.Rollback, IgnoresOutput: r.Script.Kind == spec.RollbackCommand,
 		SecretOutputs: s.SecretOutputs, SecretsRequired: r.Script.Kind == spec.Command,
+		ContainerImage: s.ContainerImage,
 	}
 	if s.Role != "" || s.UsesServer {
 		j.LogGroup, j.LogStream = s.LogGroup, LogStream(r.Origin.ID, r.Action)

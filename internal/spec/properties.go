@@ -38,6 +38,7 @@ type Properties struct {
 	SecretOutputs                  map[string]string `json:",omitzero"`
 	RollbackCommand                *string           `json:",omitzero"`
 	InstanceTags                   map[string]string `json:",omitzero"`
+	ContainerImage                 *string           `json:",omitzero"`
 }
 
 // Tag is one declared tag.

@@ -29,12 +29,13 @@ func (p Properties) Inputs() Inputs {
 		Triggers               []string          `json:",omitempty"`
 		Source                 string            `json:",omitempty"`
 		SecretOutputs          map[string]string `json:",omitempty"`
+		ContainerImage         string            `json:",omitempty"`
 	}
 	return Inputs{
 		Changes: digest(inputs{
 			Command: valueOf(p.Command), UpdateCommand: valueOf(p.UpdateCommand),
 			Environment: p.Environment, Secrets: p.Secrets, Triggers: p.Triggers,
-			Source: valueOf(p.Source), SecretOutputs: p.SecretOutputs,
+			Source: valueOf(p.Source), SecretOutputs: p.SecretOutputs, ContainerImage: valueOf(p.ContainerImage),
 		}),
 		Triggers: digest(inputs{Triggers: p.Triggers}),
 	}

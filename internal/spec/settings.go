@@ -15,6 +15,8 @@ const defaultLogGroup = "cloudformation-commandrunner-log-group"
 // Config is the type configuration: an account's defaults and restrictions.
 type Config struct {
 	SubnetID, SecurityGroupID, InstanceType, ImageID, LogGroup, KeyID string
+	// ContainerHostImageID takes the place of ImageID, which may have no Docker, beside a ContainerImage.
+	ContainerHostImageID string
 
 	Tags         []Tag
 	AllowedRoles []string // nil leaves it to each role, and empty allows none
@@ -35,6 +37,9 @@ type Settings struct {
 
 // MergeSettings works out the settings in effect.
 func MergeSettings(p Properties, config Config, stackTags map[string]string) Settings {
+	if valueOf(p.ContainerImage) != "" {
+		config.ImageID = config.ContainerHostImageID
+	}
 	if p.UsesServer() { // nothing is launched, so the account's defaults for a launch don't apply
 		config.SubnetID, config.SecurityGroupID, config.InstanceType, config.ImageID = "", "", "", ""
 	}

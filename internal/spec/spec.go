@@ -3,6 +3,8 @@ package spec
 import (
 	"cmp"
 	"time"
+
+	"github.com/example/commandrunner/internal/job"
 )
 
 // WaitMode says when CREATE and UPDATE return.
@@ -55,6 +57,7 @@ type Spec struct {
 	Role                 string
 	Environment, Secrets map[string]string
 	Source               string
+	ContainerImage       string
 	SecretOutputs        map[string]string
 	Queries              map[string]string
 	Timeout              time.Duration
@@ -85,26 +88,27 @@ func (s Spec) Script(kind ScriptKind) Script {
 // valid when it was stored stays deletable under any later rule: see Validate.
 func Resolve(p Properties, settings Settings) Spec {
 	s := Spec{
-		Settings:      settings,
-		OnCreate:      Script{Command, valueOf(p.Command)},
-		OnUpdate:      Script{UpdateCommand, valueOf(p.UpdateCommand)},
-		OnDelete:      Script{DeleteCommand, valueOf(p.DeleteCommand)},
-		OnRollback:    Script{RollbackCommand, valueOf(p.RollbackCommand)},
-		UsesServer:    p.UsesServer(),
-		InstanceID:    p.Instance(),
-		InstanceTags:  p.InstanceTags,
-		Role:          valueOf(p.Role),
-		Environment:   p.Environment,
-		Secrets:       p.Secrets,
-		Source:        valueOf(p.Source),
-		SecretOutputs: p.SecretOutputs,
-		Queries:       p.Queries,
-		Retries:       valueOf(p.Retries),
-		WaitMode:      cmp.Or(WaitMode(valueOf(p.WaitMode)), DefaultWait),
-		KeepOnFailure: valueOf(p.KeepOnFailure),
-		VolumeSize:    valueOf(p.VolumeSize),
-		PublicAddress: p.AssociatePublicIPAddress,
-		Topics:        p.NotificationARNs,
+		Settings:       settings,
+		OnCreate:       Script{Command, valueOf(p.Command)},
+		OnUpdate:       Script{UpdateCommand, valueOf(p.UpdateCommand)},
+		OnDelete:       Script{DeleteCommand, valueOf(p.DeleteCommand)},
+		OnRollback:     Script{RollbackCommand, valueOf(p.RollbackCommand)},
+		UsesServer:     p.UsesServer(),
+		InstanceID:     p.Instance(),
+		InstanceTags:   p.InstanceTags,
+		Role:           valueOf(p.Role),
+		Environment:    p.Environment,
+		Secrets:        p.Secrets,
+		Source:         valueOf(p.Source),
+		ContainerImage: valueOf(p.ContainerImage),
+		SecretOutputs:  p.SecretOutputs,
+		Queries:        p.Queries,
+		Retries:        valueOf(p.Retries),
+		WaitMode:       cmp.Or(WaitMode(valueOf(p.WaitMode)), DefaultWait),
+		KeepOnFailure:  valueOf(p.KeepOnFailure),
+		VolumeSize:     valueOf(p.VolumeSize),
+		PublicAddress:  p.AssociatePublicIPAddress,
+		Topics:         p.NotificationARNs,
 	}
 	if s.OnUpdate.Text == "" {
 		s.OnUpdate = s.OnCreate
@@ -114,5 +118,8 @@ func Resolve(p Properties, settings Settings) Spec {
 	s.Timeout, _ = parseTimeout(valueOf(p.Timeout))
 	s.SuccessCodes, _ = parseExitCodes(p.SuccessExitCodes)
 	s.SkipPermissionCheck, _ = parseSwitch(valueOf(p.DisableTerminateInstancesCheck))
+	if s.ContainerImage != "" {
+		s.Timeout = min(s.Timeout, job.MaxTimeout-job.PullLimit)
+	}
 	return s
 }

@@ -59,7 +59,7 @@ func Validate(p Properties, settings Settings, home Home) error {
 	_, badSwitch := parseSwitch(valueOf(p.DisableTerminateInstancesCheck))
 	return cmp.Or(badTimeout, badCodes, badSwitch, checkCommands(p), checkRanges(p), checkInstanceTags(p), checkNothingToLaunch(p), s.checkForms(p),
 		parseLogGroup(settings.LogGroup).checkIsIn(home), s.checkVariables(), s.checkSource(), s.checkSecretOutputs(),
-		output.CheckQueries(p.Queries), checkTags(p.Tags, s.Tags))
+		s.checkContainerImage(), output.CheckQueries(p.Queries), checkTags(p.Tags, s.Tags))
 }
 
 func parseTimeout(text string) (time.Duration, error) {

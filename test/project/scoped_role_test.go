@@ -92,6 +92,7 @@ func TestScopedRoleAllowsOnlyWhatIsItsOwn(t *testing.T) {
 			{never, "ssm:PutParameter", "arn:P:ssm:R:A:parameter/abcdefghij", "", ""},
 			{never, "ssm:GetParameter", "arn:P:ssm:R:A:parameter/database/password", "", ""},
 			{always, "ssm:GetParameter", "arn:P:ssm:R::parameter/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-arm64", "", ""},
+			{always, "ssm:GetParameter", "arn:P:ssm:R::parameter/aws/service/ecs/optimized-ami/amazon-linux-2023/recommended/image_id", "", ""},
 			{withOptions, "ssm:GetParameter", "arn:P:ssm:R:A:parameter/images/golden", "", ""},
 			{always, "kms:Decrypt", "arn:P:kms:R:A:key/1", "kms:ViaService", "ssm.R.amazonaws.com"},
 			{always, "kms:GenerateDataKey", "arn:P:kms:R:A:key/1", "kms:ViaService", "s3.R.amazonaws.com"},

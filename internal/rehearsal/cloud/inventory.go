@@ -17,8 +17,13 @@ const (
 	DefaultVPC = "vpc-0defa0170000000a1"
 	ImageX86   = "ami-0a120230000008664"
 	ImageArm   = "ami-0a12023000000a064"
+	// The ECS-optimized images have Docker, and a larger disk.
+	ImageECSX86 = "ami-0ec52023000008664"
+	ImageECSArm = "ami-0ec5202300000a064"
 
-	imageParameter = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-"
+	imageParameter    = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-"
+	ecsImageParameter = "/aws/service/ecs/optimized-ami/amazon-linux-2023/"
+	ecsImageSize      = 30
 )
 
 // inventory is what an account has before any handler runs.
@@ -82,6 +87,10 @@ func (c *Cloud) furnish() {
 		c.AddImage(Image{ID: id, Architecture: architecture})
 		c.AddParameter(Parameter{Name: imageParameter + architecture, Value: id})
 	}
+	c.AddImage(Image{ID: ImageECSX86, Size: ecsImageSize})
+	c.AddParameter(Parameter{Name: ecsImageParameter + "recommended/image_id", Value: ImageECSX86})
+	c.AddImage(Image{ID: ImageECSArm, Architecture: "arm64", Size: ecsImageSize})
+	c.AddParameter(Parameter{Name: ecsImageParameter + "arm64/recommended/image_id", Value: ImageECSArm})
 	c.AddKey(defaultKey)
 }
 

@@ -43,6 +43,7 @@ func (p Plan) userData() ([]any, error) {
 	data := job.UserData{
 		Links: p.Links, Token: p.Token, StartedURL: mark + StartedHandlePart + mark, ResultURL: mark + ResultHandlePart + mark,
 		Lifetime: p.Run.Job().ResultTimeout() + job.Linger, AfterFailure: job.Linger, Patience: job.BootPatience,
+		MasksECS: p.Spec.ContainerImage != "",
 	}
 	if p.Spec.KeepOnFailure {
 		data.AfterFailure = job.KeepFor

@@ -14,6 +14,7 @@ import (
 
 const (
 	amazonLinux     = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-"
+	ecsOptimized    = "/aws/service/ecs/optimized-ami/amazon-linux-2023/"
 	amazonLinuxRoot = "/dev/xvda"
 )
 
@@ -58,7 +59,7 @@ func (c checker) findImageID(ctx context.Context, architecture types.Architectur
 		return name, nil
 	}
 	if name == "" {
-		name = amazonLinux + string(architecture)
+		name = c.defaultImage(architecture)
 	}
 	out, err := c.api.SSM().GetParameter(ctx, &ssm.GetParameterInput{Name: &name})
 	switch {
@@ -78,6 +79,17 @@ func (c checker) findImageID(ctx context.Context, architecture types.Architectur
 		return "", failure.Invalid("The SSM parameter %s, named by ImageId, does not hold an AMI id as plain text.", name)
 	}
 	return *out.Parameter.Value, nil
+}
+
+// defaultImage names AWS's parameter for Amazon Linux 2023. Only the ECS-optimized one has Docker.
+func (c checker) defaultImage(architecture types.ArchitectureType) string {
+	switch {
+	case c.Spec.ContainerImage == "":
+		return amazonLinux + string(architecture)
+	case architecture == arm:
+		return ecsOptimized + "arm64/recommended/image_id"
+	}
+	return ecsOptimized + "recommended/image_id"
 }
 
 func isImageID(text string) bool {
