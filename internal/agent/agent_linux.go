@@ -16,6 +16,7 @@ import (
 
 	"github.com/example/commandrunner/internal/agent/account"
 	"github.com/example/commandrunner/internal/agent/command"
+	"github.com/example/commandrunner/internal/agent/container"
 	"github.com/example/commandrunner/internal/job"
 )
 
@@ -35,6 +36,9 @@ type Machine struct {
 	// The rest may be nil. Adjust may change a command before it runs, and OnStart hears of its first attempt.
 	Adjust  func(*command.Command)
 	OnStart func()
+	// Engine takes the place of Docker, and EnterImage is then container.Inside's Enter.
+	Engine     container.Engine
+	EnterImage func(container.Request) error
 	// Echo gets what a log would.
 	Echo io.Writer
 	// OnNotes hears of the report's notes.
@@ -70,7 +74,7 @@ func IsCalled(arguments []string) bool {
 	return len(arguments) > 2 && arguments[1] == job.AgentArgument
 }
 
-// Main does what the arguments say, and returns the exit code. Only the stub, and the agent itself, start it.
+// Main does what the arguments say, and returns the exit code. Only the stub, the agent itself and its container start it.
 func Main(arguments []string, m Machine) int {
 	if !IsCalled(arguments) {
 		fmt.Fprintln(os.Stderr, "This is CommandRunner's agent. The provider starts it on an instance.")
@@ -83,6 +87,11 @@ func Main(arguments []string, m Machine) int {
 	case mode == "check":
 	case mode == watchMode:
 		watch()
+	case mode == container.InitMode:
+		err = container.Init(processName)
+	case mode == container.SuperviseMode:
+		takeName()
+		err = container.Inside{Enter: m.EnterImage, Adjust: m.Adjust}.Supervise()
 	case mode == "boot" && len(rest) == 1:
 		err = boot(rest[0], m)
 	case mode == "order" && len(rest) == 1:

@@ -70,7 +70,7 @@ func boot(script string, m Machine) error {
 		say(err.Error())
 		n.endAfter(job.Linger)
 	case err != nil:
-		n.deliver(job.Report{Failure: failureOf(err)})
+		n.deliver(job.Report{Failure: job.FailureOf(err)})
 	default:
 		n.deliver(report)
 	}

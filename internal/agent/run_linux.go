@@ -1,28 +1,28 @@
 package agent
 
 import (
-	"cmp"
-	"errors"
-	"os"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/example/commandrunner/internal/agent/command"
+	"github.com/example/commandrunner/internal/agent/container"
 	"github.com/example/commandrunner/internal/agent/logs"
 	"github.com/example/commandrunner/internal/agent/mask"
 	"github.com/example/commandrunner/internal/agent/secrets"
 	"github.com/example/commandrunner/internal/agent/source"
 	"github.com/example/commandrunner/internal/agent/spool"
+	"github.com/example/commandrunner/internal/agent/supervisor"
 	"github.com/example/commandrunner/internal/job"
 )
 
 // host is what differs between a new and an existing instance while a job runs.
 type host struct {
 	environment []string
+	// isShared says that the instance has an owner, and other users.
+	isShared bool
 	// logAnswer is how long the report waits for a log of which no call has succeeded.
 	logAnswer time.Duration
 	// beforeAttempt may keep an attempt from starting, and afterEnd may fail a command that has ended.
@@ -39,11 +39,10 @@ type run struct {
 	fetched secrets.Fetched
 	printed *spool.Spool
 	log     *logs.Stream // nil if there is none
-	ending  command.Ending
+	outcome supervisor.Outcome
 	notes   job.Notes
 
-	// folder is where the attempt under way writes SecretOutputs, and written is what the last one left there.
-	folder  *secrets.Folder
+	// written are the SecretOutputs that the last attempt left.
 	written map[string]string
 	// withheld says that a value could not be masked, so that no output may be shown.
 	withheld bool
@@ -69,22 +68,15 @@ func (r *run) report() job.Report {
 		r.OnNotes(r.notes)
 	}
 	if err == nil {
-		result.ExitCode, result.Notes = r.ending.ExitCode, r.notes
+		result.ExitCode, result.Notes = r.outcome.ExitCode, r.notes
 		return job.Report{Result: result}
 	}
-	failure := failureOf(err)
-	failure.Attempts, failure.ExitCode, failure.Notes = r.ending.Attempts, r.ending.ExitCode, r.notes
+	failure := job.FailureOf(err)
+	failure.Attempts, failure.ExitCode, failure.Notes = r.outcome.Attempts, r.outcome.ExitCode, r.notes
 	if failure.Tail == "" {
 		failure.Tail = r.printed.LastWords()
 	}
 	return job.Report{Failure: failure}
-}
-
-func failureOf(err error) *job.Failure {
-	if failure, known := errors.AsType[*job.Failure](err); known {
-		return failure
-	}
-	return &job.Failure{Kind: job.AgentBroken, Tail: err.Error()}
 }
 
 func (r *run) execute() (job.Result, error) {
@@ -92,22 +84,23 @@ func (r *run) execute() (job.Result, error) {
 	if r.fetched, err = r.secrets.Fetch(); err != nil {
 		return job.Result{}, err
 	}
-	c := command.New(r.job, command.NewEnvironment(r.environment, r.job, r.fetched.Values))
 	if ref, hasSource := job.ParseSource(r.job.Source); hasSource {
-		// The folder stays until the output has been read, since that may be a link into it.
 		defer command.Remove(job.SourceFolder)
 		if err := r.prepareSource(ref); err != nil {
 			return job.Result{}, err
 		}
-		c.Folder = job.SourceFolder
 	}
-	if err := r.runCommand(c); err != nil {
+	supervise := r.onInstance
+	if r.job.ContainerImage != "" {
+		supervise = r.inContainer
+	}
+	if err := r.runCommand(supervise); err != nil {
 		return job.Result{}, err
 	}
 	switch {
-	case r.ending.TimedOut:
+	case r.outcome.TimedOut:
 		return job.Result{}, &job.Failure{Kind: job.TimedOut}
-	case !r.ending.Succeeded:
+	case !r.outcome.Succeeded:
 		return job.Result{}, &job.Failure{Kind: job.Exited}
 	case !r.job.WantsOutput():
 		return job.Result{}, nil
@@ -115,32 +108,44 @@ func (r *run) execute() (job.Result, error) {
 	return r.collect()
 }
 
-// misplacedOutput is where a command writes that has left out the slash.
-const misplacedOutput = job.SourceFolder + job.OutputFile
-
 func (r *run) prepareSource(ref job.SourceRef) error {
 	command.Remove(job.SourceFolder)
-	if err := source.Prepare(r.secrets.Account.S3(), ref, job.SourceFolder, ref.MayBeZipArchive() || r.job.Lenient); err != nil {
-		return err
+	return source.Prepare(r.secrets.Account.S3(), ref, job.SourceFolder, ref.MayBeZipArchive() || r.job.Lenient)
+}
+
+func (r *run) onInstance() supervisor.Outcome {
+	inherited := slices.Concat(r.environment, command.Root.Variables())
+	c := command.New(r.job, command.NewEnvironment(inherited, r.job, r.fetched.Values))
+	c.Printed, c.BeforeAttempt, c.OnAttempt, c.MakesOutput = r.printed, r.beforeAttempt, r.onAttempt, r.isShared
+	if r.job.Source != "" {
+		c.Folder = job.SourceFolder
 	}
-	markUnwritten(misplacedOutput) // one may come with the Source
-	return nil
-}
-
-// markUnwritten dates a file 1970, which lasts until anything writes to it or truncates it.
-func markUnwritten(path string) { _ = unix.Lutimes(path, make([]unix.Timeval, 2)) }
-
-func isWritten(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.ModTime().Unix() != 0
-}
-
-// runCommand returns once the command and its jobs have ended, and the log has had its time.
-func (r *run) runCommand(c *command.Command) (err error) {
-	c.Printed, c.BeforeAttempt, c.OnAttempt = r.printed, r.startAttempt, r.onAttempt
 	if r.Adjust != nil {
 		r.Adjust(c)
 	}
+	return supervisor.Run(c)
+}
+
+func (r *run) inContainer() supervisor.Outcome {
+	engine := r.Engine
+	if engine == nil {
+		engine = container.Docker{Account: r.secrets.Account, MayStart: !r.isShared}
+	}
+	defer engine.Remove()
+	image, err := engine.Pull(r.job.ContainerImage)
+	if err != nil {
+		return supervisor.Outcome{Broken: job.FailureOf(err)}
+	}
+	if image.PullProblem != "" {
+		r.notes.NotPulled = true
+		_, _ = fmt.Fprintln(r.printed, job.ConsoleLine("running the instance's own copy of the image: "+image.PullProblem))
+	}
+	request := container.Request{Job: r.job, Image: image, Secrets: r.fetched.Values, Inherited: container.Inherited(r.environment)}
+	return container.Run(engine, request, r.printed, r.beforeAttempt)
+}
+
+// runCommand returns once the command and its jobs have ended, and the log has had its time.
+func (r *run) runCommand(supervise func() supervisor.Outcome) error {
 	// The values of SecretOutputs are known only once the command has ended, so until then nothing reads what it prints.
 	shown := make(chan struct{})
 	show := sync.OnceFunc(func() { close(shown) })
@@ -149,12 +154,17 @@ func (r *run) runCommand(c *command.Command) (err error) {
 	}
 	echoed := r.startReaders(shown)
 
-	r.ending, err = c.Run()
-	r.notes.Line = r.ending.Line
-	r.takeSecretOutputs()
+	r.outcome = supervise()
+	r.notes.Line = r.outcome.Line
+	if len(r.job.SecretOutputs) > 0 {
+		r.written, r.withheld = r.secrets.Mask(r.outcome.Secrets), r.outcome.Secrets.Missed
+	}
 	r.printed.Close(r.noteKilled())
 	show()
-	err = cmp.Or(err, r.afterEnd())
+	err := r.afterEnd()
+	if r.outcome.Broken != nil {
+		err = r.outcome.Broken
+	}
 	if r.log != nil {
 		r.notes.LogProblem = r.log.Wait(r.logAnswer)
 	}
@@ -176,31 +186,11 @@ func (r *run) startReaders(shown <-chan struct{}) (echoed *sync.WaitGroup) {
 	return echoed
 }
 
-func (r *run) startAttempt() (err error) {
-	if len(r.job.SecretOutputs) > 0 {
-		r.takeSecretOutputs()
-		command.Remove(job.SecretsFolder)
-		if r.folder, err = secrets.OpenFolder(job.SecretsFolder); err != nil {
-			return err
-		}
-	}
-	return r.beforeAttempt()
-}
-
-func (r *run) takeSecretOutputs() {
-	if r.folder == nil {
-		return
-	}
-	written, allMasked := r.folder.Close(r.secrets)
-	r.folder, r.written, r.withheld = nil, written, r.withheld || !allMasked
-	command.Remove(job.SecretsFolder)
-}
-
 // noteKilled notes the background jobs that did not finish, and returns a line for the log. It
 // names their programs alone, because an argument that is cut or split might get past the masks.
 func (r *run) noteKilled() string {
 	var names []string
-	for _, process := range r.ending.Killed {
+	for _, process := range r.outcome.Killed {
 		if name := strings.ReplaceAll(process.Name, " ", "_"); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -212,17 +202,15 @@ func (r *run) noteKilled() string {
 	return job.ConsoleLine("killed a background job that had not finished: " + strings.Join(names, ", "))
 }
 
-// collect stores the secrets of a command that has succeeded, and reads its output.
+// collect stores the secrets of a command that has succeeded, and checks its output.
 func (r *run) collect() (result job.Result, err error) {
 	if err := r.secrets.Put(r.written); err != nil || r.job.IgnoresOutput {
 		return result, err
 	}
-	if result.Output, result.Wrote, err = command.ReadOutput(); err != nil {
-		return result, err
+	if r.outcome.BadOutput != nil {
+		return result, r.outcome.BadOutput
 	}
-	if r.job.Source != "" && isWritten(misplacedOutput) {
-		return result, &job.Failure{Kind: job.OutputMisplaced}
-	}
+	result.Output, result.Wrote = string(r.outcome.Output), r.outcome.Wrote
 	return result, r.secrets.CheckOutput(result.Output, r.written, r.fetched)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/example/commandrunner/internal/agent/claim"
 	"github.com/example/commandrunner/internal/agent/command"
+	"github.com/example/commandrunner/internal/agent/container"
 	"github.com/example/commandrunner/internal/job"
 )
 
@@ -73,7 +74,7 @@ func (s *server) Execute(j job.Job, claimToken func() error, keep func(job.Repor
 	defer w.finish()
 	isClaimed := false
 	beforeAttempt := func() error {
-		if err := makeOutputFile(); err != nil || isClaimed {
+		if err := makeFolder(privateFolder); err != nil || isClaimed { // an earlier attempt may have removed it
 			return err
 		}
 		if err := claimToken(); err != nil {
@@ -86,8 +87,8 @@ func (s *server) Execute(j job.Job, claimToken func() error, keep func(job.Repor
 		return nil
 	}
 	s.run = newRun(s.machine, host{
-		environment: s.machine.ServerEnvironment, logAnswer: serverLogAnswer,
-		beforeAttempt: beforeAttempt, onAttempt: w.follow, afterEnd: dropUnwrittenOutput,
+		environment: s.machine.ServerEnvironment, isShared: true, logAnswer: serverLogAnswer,
+		beforeAttempt: beforeAttempt, onAttempt: w.follow, afterEnd: func() error { return nil },
 	}, j)
 	report := s.run.report()
 	if failure := report.Failure; !isClaimed && failure.Kind == job.AgentBroken {
@@ -97,36 +98,16 @@ func (s *server) Execute(j job.Job, claimToken func() error, keep func(job.Repor
 	return nil
 }
 
-// makeOutputFile gives the command an empty output file for root alone. One that it made itself would be for anyone to read.
-func makeOutputFile() error {
-	if err := makeFolder(privateFolder); err != nil { // an earlier attempt may have removed it
-		return err
-	}
-	file, err := os.OpenFile(job.OutputFile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, privateFile)
-	if err != nil {
-		return err
-	}
-	markUnwritten(job.OutputFile)
-	return file.Close()
-}
-
-// dropUnwrittenOutput removes that file if the command has left it alone, which is then as if there had been none.
-func dropUnwrittenOutput() error {
-	if info, err := os.Lstat(job.OutputFile); err == nil && info.Size() == 0 && !isWritten(job.OutputFile) {
-		return os.Remove(job.OutputFile)
-	}
-	return nil
-}
-
-// removeScratch removes a run's files. The script is last, since it tells the next order that there is more.
+// removeScratch removes a run's container and files. The script is last, since it tells the next order that there is more.
 func removeScratch() {
+	container.RemoveLeft()
 	command.Remove(job.SecretsFolder, job.OutputFile, job.PreviousOutputFile, job.SourceFolder, command.PreludeFile, command.LineFile, job.ScriptFile)
 }
 
 // sweep removes what a run that lost its machine has left, unless another run has the turn, and will.
 func (s *server) sweep() {
 	exists := func(path string) bool { _, err := os.Lstat(path); return err == nil }
-	if !exists(job.ScriptFile) && !exists(job.SourceFolder) {
+	if !exists(job.ScriptFile) && !exists(job.SourceFolder) && !exists(container.TraceFile) {
 		return
 	}
 	if release, err := s.TakeTurn(0); err == nil {

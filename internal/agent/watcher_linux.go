@@ -69,10 +69,13 @@ func (w *watcher) finish() {
 	}
 }
 
+// takeName is for a process that was started as /proc/self/exe.
+func takeName() { _ = os.WriteFile("/proc/self/comm", []byte(processName), 0) }
+
 // watch is the watcher's process.
 func watch() {
 	signal.Ignore(unix.SIGTERM) // the agent gets it too, and so ends this
-	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0)
+	takeName()
 	var session int
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		session, _ = strconv.Atoi(lines.Text())

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -77,6 +78,14 @@ type Failure struct {
 	Cause    Cause  // empty in a report of an earlier release's agent
 	Tail     string // the end of what was printed, with secrets masked
 	Notes
+}
+
+// FailureOf gives an error as the agent reports it, and nil for none.
+func FailureOf(err error) *Failure {
+	if failure, known := errors.AsType[*Failure](err); known || err == nil {
+		return failure
+	}
+	return &Failure{Kind: AgentBroken, Tail: err.Error()}
 }
 
 // Error gives what the instance's console may show: the report without its tail.

@@ -23,6 +23,8 @@ type Notes struct {
 	Killed string
 	// LogProblem says why lines did not reach the log: it is AWS's error code, or one of the words below.
 	LogProblem string
+	// NotPulled says that the ContainerImage could not be pulled, and that the copy which the instance had was run.
+	NotPulled bool
 }
 
 // AboutKilled says which background jobs did not finish, and how to let them.
@@ -75,6 +77,9 @@ func (n Notes) facts() (text string) {
 	if n.Line > 0 {
 		text += fact("line", strconv.Itoa(n.Line), 7)
 	}
+	if n.NotPulled {
+		text += fact("pull", "no", 2)
+	}
 	return text + fact("log", n.LogProblem, 40)
 }
 
@@ -84,6 +89,8 @@ func (n *Notes) set(name, value string) {
 		n.Killed = strings.TrimSpace(n.Killed + " " + value)
 	case "line":
 		n.Line, _ = strconv.Atoi(value) // a damaged number reads as 0
+	case "pull":
+		n.NotPulled = true
 	case "log":
 		n.LogProblem = value
 	}

@@ -54,6 +54,9 @@ func (e Explainer) Reported(f job.Failure) *Outcome {
 	if f.Killed != "" {
 		err = err.WithAdvice("Also, %s", f.AboutKilled())
 	}
+	if f.NotPulled {
+		err = err.WithAdvice("Also, %s", notPulled)
+	}
 	if f.LogProblem != "" {
 		err = err.WithAdvice("Also, %s", e.lostLog(f.Notes))
 	}

@@ -16,6 +16,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
@@ -32,6 +33,7 @@ const (
 
 // Account makes each client when it is first used.
 type Account struct {
+	ECR     func() *ecr.Client
 	Logs    func() *cloudwatchlogs.Client
 	S3      func() *s3.Client
 	Secrets func() *secretsmanager.Client
@@ -45,6 +47,7 @@ func New(region, endpoint string, credentials aws.CredentialsProvider) *Account 
 		c.BaseEndpoint = &endpoint
 	}
 	return &Account{
+		ECR:     sync.OnceValue(func() *ecr.Client { return ecr.NewFromConfig(c) }),
 		Logs:    sync.OnceValue(func() *cloudwatchlogs.Client { return cloudwatchlogs.NewFromConfig(c) }),
 		S3:      sync.OnceValue(func() *s3.Client { return s3.NewFromConfig(c) }),
 		Secrets: sync.OnceValue(func() *secretsmanager.Client { return secretsmanager.NewFromConfig(c) }),

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,6 +34,14 @@ type Command struct {
 	BeforeAttempt func() error
 	// OnAttempt gets each attempt's session as soon as there is one.
 	OnAttempt func(Session)
+	// User is nil for the agent's own.
+	User *User
+	// MakesOutput gives each attempt an empty output file for its user alone. One that it made itself would be
+	// for anyone to read, and only root could make it. If it is left unwritten, it is as if there had been none.
+	MakesOutput bool
+
+	// inImage says that no program can be counted on but the interpreter.
+	inImage bool
 }
 
 // Ending is how a command's last attempt ended.
@@ -47,23 +54,37 @@ type Ending struct {
 	Killed []Process
 }
 
-// New returns the job's command, to be run in /.
+// New returns the job's command, to be run on the instance itself, in /.
 func New(j job.Job, environment Environment) *Command {
-	j.Command = runnable(j.Command)
-	c := &Command{Job: j, Interpreter: interpreter(j.Command), Environment: environment, Folder: "/"}
-	if !j.Lenient && stopsAtFailure(j.Command) {
-		c.Interpreter = append(c.Interpreter, "-E", "-e", "-o", "pipefail")
-		if own := environment["BASH_ENV"]; own != "" {
-			environment["COMMANDRUNNER_BASH_ENV"] = own
-		}
-		environment["BASH_ENV"] = PreludeFile
-	}
+	c := newCommand(j, environment)
+	c.stopBashAtFailure()
 	return c
+}
+
+func newCommand(j job.Job, environment Environment) *Command {
+	j.Command = runnable(j.Command)
+	return &Command{Job: j, Interpreter: interpreter(j.Command), Environment: environment, Folder: "/"}
+}
+
+func (c *Command) stopsAtFailure() bool { return !c.Lenient && stopsAtFailure(c.Job.Command) }
+
+func (c *Command) stopBashAtFailure() {
+	if !c.stopsAtFailure() {
+		return
+	}
+	c.Interpreter = append(c.Interpreter, "-E", "-e", "-o", "pipefail")
+	if own := c.Environment["BASH_ENV"]; own != "" {
+		c.Environment["COMMANDRUNNER_BASH_ENV"] = own
+	}
+	c.Environment["BASH_ENV"] = PreludeFile
 }
 
 // Run makes attempts until one succeeds, or the retries or the time run out. It leaves none of their sessions' processes.
 func (c *Command) Run() (Ending, error) {
 	reading, writing, err := os.Pipe()
+	if err == nil {
+		err = c.User.givePipe(writing)
+	}
 	if err != nil {
 		return Ending{}, err
 	}
@@ -74,6 +95,9 @@ func (c *Command) Run() (Ending, error) {
 	}()
 	err = r.makeAttempts()
 	r.endJobs()
+	if c.MakesOutput {
+		dropUnwrittenOutput()
+	}
 	return r.Ending, err
 }
 
@@ -104,11 +128,13 @@ func (r *run) attempt() error {
 	if err := r.prepare(); err != nil {
 		return err
 	}
-	// env turns a missing interpreter into a message and exit code 127.
-	process := exec.Command("/usr/bin/env", append(slices.Clone(r.Interpreter), job.ScriptFile)...)
+	words := append(slices.Clone(r.Interpreter), job.ScriptFile)
+	if !r.inImage { // env turns a missing interpreter into a message and exit code 127
+		words = slices.Insert(words, 0, "/usr/bin/env")
+	}
+	process := exec.Command(words[0], words[1:]...)
 	process.Dir, process.Env, process.Stdout, process.Stderr = r.Folder, r.Environment.entries(), r.pipe, r.pipe
-	// The signal covers the moment until OnAttempt has been called, in case the agent is killed just then.
-	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	process.SysProcAttr = r.User.attributes()
 	if err := process.Start(); err != nil {
 		return err
 	}
@@ -132,7 +158,7 @@ func (r *run) attempt() error {
 
 // prepare writes the files anew, because an earlier attempt may have changed or removed them.
 func (r *run) prepare() error {
-	Remove(job.OutputFile, LineFile)
+	r.Remove(job.OutputFile, LineFile)
 	var previous string
 	if r.Previous != nil {
 		previous = *r.Previous
@@ -143,6 +169,13 @@ func (r *run) prepare() error {
 		os.WriteFile(job.ScriptFile, []byte(r.Job.Command), 0o755),
 		os.WriteFile(PreludeFile, []byte(prelude), 0o644),
 	)
+	if err == nil && r.inImage {
+		err = r.User.makeFile(LineFile)
+	}
+	if err == nil && r.MakesOutput {
+		err = r.User.makeFile(job.OutputFile)
+		MarkUnwritten(job.OutputFile)
+	}
 	if err != nil {
 		return err
 	}
@@ -179,6 +212,17 @@ func (r *run) killJobs() {
 		r.Killed = append(r.Killed, r.session.Jobs()...)
 	}
 	r.session.Signal(unix.SIGKILL)
+}
+
+// Remove is the function of that name, or does without rm in an image. Nothing can be mounted in there.
+func (c *Command) Remove(paths ...string) {
+	if !c.inImage {
+		Remove(paths...)
+		return
+	}
+	for _, path := range paths {
+		_ = os.RemoveAll(path) // what stays fails the next step that needs its place
+	}
 }
 
 // Remove takes files or folders away, if they are there. It spares what a command has left mounted in one.

@@ -22,7 +22,7 @@ func NewEnvironment(inherited []string, j job.Job, secrets map[string]string) En
 		}
 	}
 	maps.Copy(e, Environment{
-		"HOME": "/root", "USER": "root", "LOGNAME": "root", "PYTHONUNBUFFERED": "1", region: j.Region, defaultRegion: j.Region,
+		"PYTHONUNBUFFERED": "1", region: j.Region, defaultRegion: j.Region,
 		"COMMANDRUNNER_ID": j.ID, "COMMANDRUNNER_STACK_ID": j.StackID, "COMMANDRUNNER_ACTION": j.Action,
 	})
 	if j.Rollback {

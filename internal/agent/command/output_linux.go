@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/example/commandrunner/internal/job"
 )
 
@@ -13,6 +15,21 @@ func outputSize() int64 {
 		return info.Size()
 	}
 	return 0
+}
+
+// MarkUnwritten dates a file 1970, which lasts until anything writes to it or truncates it.
+func MarkUnwritten(path string) { _ = unix.Lutimes(path, make([]unix.Timeval, 2)) }
+
+// IsWritten reports whether a file is there, and has lost that date.
+func IsWritten(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.ModTime().Unix() != 0
+}
+
+func dropUnwrittenOutput() {
+	if info, err := os.Lstat(job.OutputFile); err == nil && info.Size() == 0 && !IsWritten(job.OutputFile) {
+		_ = os.Remove(job.OutputFile) // on a disk that has become read-only, it reads as an empty output
+	}
 }
 
 // ReadOutput returns the output less its trailing newlines, if there is a file. One that can't be sent whole is a *job.Failure.

@@ -126,24 +126,23 @@ func readValue(path string) (string, error) {
 	return string(value), err
 }
 
-// Close masks every value that was in the folder, even in a misspelt file or a subfolder, and reports whether
-// that is all of them. It returns what each of the store's SecretOutputs holds now, if it is there.
-func (f *Folder) Close(store Store) (written map[string]string, allMasked bool) {
+// Close adds the attempt's values to those of earlier ones. names are the job's SecretOutputs.
+func (f *Folder) Close(names map[string]string, written *Written) {
 	_ = f.events.SetReadDeadline(time.Now()) // it is pollable
 	<-f.stopped
 	f.look(f.path)
 	go func() { _ = f.events.Close() }() // the kernel takes milliseconds over it
 	for _, values := range f.seen {
 		for _, value := range values {
-			store.Masks.Add(strings.ReplaceAll(value, "\x00", " ")) // as the spool gives it
+			written.Seen = append(written.Seen, []byte(value))
 		}
 	}
-	written = map[string]string{}
-	for name := range store.Job.SecretOutputs {
+	written.Files, written.Missed = map[string][]byte{}, written.Missed || f.missed
+	for name := range names {
 		path := filepath.Join(f.path, name)
 		if _, err := os.Lstat(path); err == nil {
-			written[name], _ = readValue(path) // one that can't be read is empty
+			value, _ := readValue(path) // one that can't be read is empty
+			written.Files[name] = []byte(value)
 		}
 	}
-	return written, !f.missed
 }

@@ -1,0 +1,83 @@
+// Package container runs a job's command in its ContainerImage.
+//
+// The container's program is the agent itself, mounted in. It is told the job on its stdin, so that no engine stores a
+// secret, and it ends when that closes, so that it can't outlive the agent outside. Its stdout carries messages
+// back, and its stderr what the command prints.
+package container
+
+import (
+	"fmt"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/example/commandrunner/internal/agent/supervisor"
+	"github.com/example/commandrunner/internal/job"
+)
+
+const (
+	// InitMode is the agent's argument as a container's first process, and SuperviseMode as that one's child.
+	InitMode, SuperviseMode = "contain", "supervise"
+
+	// MemoryFolder is a tmpfs of the container's own. One on /run would hide what the image has there.
+	MemoryFolder  = "/run/commandrunner"
+	secretsFolder = MemoryFolder + "/secrets"
+)
+
+// Engine is Docker, or what a rehearsal has in its place.
+type Engine interface {
+	// Pull makes an image ready to run. Its error is a *job.Failure.
+	Pull(name string) (Image, error)
+	// Command gives the process that runs the agent in InitMode in a new container, as root, on the
+	// instance's network. That has a MemoryFolder, and the instance's job.SourceFolder if it is asked for.
+	Command(image Image, withSource bool) (*exec.Cmd, error)
+	// Remove leaves nothing of the pull or the container but the image.
+	Remove()
+}
+
+// Image is the part of an image's configuration that matters here, under the names that docker inspect uses.
+type Image struct {
+	ID               string
+	OS, Architecture string
+	Config           struct {
+		User, WorkingDir string
+		Env              []string
+	}
+	// PullProblem is set if the pull failed, and this is the copy that the instance had.
+	PullProblem string
+}
+
+func (i Image) checkPlatform() *job.Failure {
+	fits := func(declared, own string) bool { return declared == "" || declared == own }
+	if fits(i.OS, runtime.GOOS) && fits(i.Architecture, runtime.GOARCH) {
+		return nil
+	}
+	words := fmt.Sprintf("it is for %s/%s, and the machine's architecture is %s", i.OS, i.Architecture, runtime.GOARCH)
+	return &job.Failure{Kind: job.ImageUnusable, Cause: job.WrongPlatform, Tail: words}
+}
+
+// Request is the first thing on the container's stdin. The second is leave to start the command.
+type Request struct {
+	Job     job.Job
+	Image   Image
+	Secrets map[string]string
+	// Inherited are the variables that come from the instance.
+	Inherited []string
+}
+
+// message is one on the container's stdout: that it is ready to start, and then how it ended.
+type message struct {
+	Ready   bool
+	Outcome *supervisor.Outcome
+}
+
+// Inherited picks the instance's variables that say how to reach AWS. One that names a file would name none in there.
+func Inherited(environment []string) []string {
+	return slices.DeleteFunc(slices.Clone(environment), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		isWanted := strings.HasPrefix(name, "AWS_") || strings.HasSuffix(strings.ToLower(name), "_proxy")
+		isPath := strings.HasPrefix(value, "/") && name != "AWS_SECRET_ACCESS_KEY"
+		return !isWanted || isPath
+	})
+}
