@@ -82,9 +82,17 @@ test-short: ## Run the quick Go tests, for the edit loop
 test-race: ## Run the rehearsal's tests under the race detector
 	CGO_ENABLED=1 go test -race -short -timeout 30m ./internal/rehearsal/...
 
+REGISTRY = $(TOOLS)/registry/usr/bin/docker-registry
+
 .PHONY: test-vm
-test-vm: linux agents $(TOOLS)/vm/disk.raw ## Run the agent under real cloud-init and systemd; needs qemu too (K=pattern for some tests)
-	go test ./test/vm -count 1 -v -timeout 0 -parallel 4 -run '$(K)' -image "$(CURDIR)/$(TOOLS)/vm" -agent "$(CURDIR)/$(firstword $(AGENTS))"
+test-vm: linux agents $(TOOLS)/vm/disk.raw $(REGISTRY) ## Run the agent under real cloud-init, systemd and Docker; needs qemu too (K=pattern for some tests)
+	go test ./test/vm -count 1 -v -timeout 0 -parallel 4 -run '$(K)' -image "$(CURDIR)/$(TOOLS)/vm" -agent "$(CURDIR)/$(firstword $(AGENTS))" \
+		-registry "$(CURDIR)/$(REGISTRY)"
+
+# Unpacking the package needs no root, and starts no service.
+$(REGISTRY):
+	@command -v apt-get >/dev/null || { echo "This needs apt-get, to download the package docker-registry." >&2; exit 1; }
+	mkdir -p $(TOOLS)/registry && cd $(TOOLS)/registry && apt-get -qq download docker-registry && dpkg-deb --extract ./*.deb . && rm ./*.deb
 
 $(TOOLS)/vm/disk.raw: test/vm/image.sh
 	@bash $< $(@D)

@@ -61,6 +61,7 @@ type launch struct {
 	prepare       string // bash to run before the user data, if it is not cold
 	noRoute       bool
 	keepOnFailure bool
+	withRegistry  bool
 }
 
 // instance is a machine that runs a job.
@@ -86,6 +87,7 @@ func (l launch) run(t *testing.T, j job.Job) *instance {
 		if data.Patience = job.BootPatience; l.keepOnFailure {
 			data.AfterFailure = job.KeepFor
 		}
+		data.MasksECS = j.ContainerImage != ""
 		script, err := data.Script()
 		if err != nil {
 			t.Fatal(err)
@@ -105,6 +107,11 @@ func (l launch) boot(t *testing.T, userData func(*jobtest.Bucket) string) *insta
 	in.bucket.Agent, err = os.ReadFile(*agentFile)
 	in.must(err)
 	in.userData = userData(in.bucket)
+	if l.withRegistry {
+		r := startRegistry(t)
+		r.fill()
+		in.registry = r.proxy()
+	}
 	listener := httptest.NewServer(in.server)
 	t.Cleanup(listener.Close)
 

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -14,11 +15,15 @@ import (
 // secretValue is what every parameter holds.
 const secretValue = "tulip's [ö] \"Kettle\""
 
-// server is all that a machine can reach: its user data, the bucket, the two handles, Parameter Store and CloudWatch Logs.
+// sourceText is what the one Source holds.
+const sourceText = "noted"
+
+// server is all that a machine can reach: its user data, the bucket, the two handles, the services that the agent calls, and a registry.
 type server struct {
 	userData string
 	bucket   *jobtest.Bucket
 	noRoute  bool
+	registry http.Handler
 
 	mutex sync.Mutex
 	heard heard
@@ -30,6 +35,7 @@ type heard struct {
 	log              []string
 	logAtReport      int // how many events had come before the first result
 	refused          []string
+	stored           string // the last value of SecretOutputs
 }
 
 func (s *server) soFar() heard {
@@ -43,6 +49,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.bucket.ServeHTTP(w, r)
 		return
 	}
+	if strings.HasPrefix(r.URL.Path, "/v2/") {
+		s.registry.ServeHTTP(w, r)
+		return
+	}
 	body, _ := io.ReadAll(r.Body) // a short one is refused as no JSON
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -52,10 +62,12 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/seed/user-data":
 		_, _ = io.WriteString(w, s.userData)
 	case "/seed/vendor-data":
+	case "/files/note.txt":
+		_, _ = io.WriteString(w, sourceText)
 	case "/started", "/result":
 		w.WriteHeader(s.signal(r, body))
 	default:
-		s.aws(w, r.Header.Get("X-Amz-Target"), body)
+		s.aws(w, r, body)
 	}
 }
 
@@ -77,8 +89,11 @@ func (s *server) signal(r *http.Request, body []byte) (status int) {
 	return http.StatusOK
 }
 
-func (s *server) aws(w http.ResponseWriter, target string, body []byte) {
-	var request struct{ LogEvents []struct{ Message string } }
+func (s *server) aws(w http.ResponseWriter, r *http.Request, body []byte) {
+	var request struct {
+		LogEvents    []struct{ Message string }
+		SecretString string
+	}
 	if err := json.Unmarshal(body, &request); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
@@ -87,8 +102,17 @@ func (s *server) aws(w http.ResponseWriter, target string, body []byte) {
 		s.heard.log = append(s.heard.log, event.Message)
 	}
 	answer := map[string]any{}
-	if strings.HasSuffix(target, ".GetParameter") {
+	switch _, action, _ := strings.Cut(r.Header.Get("X-Amz-Target"), "."); {
+	case action == "GetParameter":
 		answer["Parameter"] = map[string]string{"Value": secretValue}
+	case action == "PutSecretValue":
+		s.heard.stored = request.SecretString
+	case action == "GetAuthorizationToken" && strings.Contains(r.Header.Get("Authorization"), "/"+ecrRegion+"/ecr/"):
+		token := base64.StdEncoding.EncodeToString([]byte(registryUser + ":" + registryPassword))
+		answer["authorizationData"] = []map[string]string{{"authorizationToken": token}}
+	case action == "GetAuthorizationToken":
+		w.WriteHeader(http.StatusBadRequest)
+		answer["__type"], answer["message"] = "AccessDeniedException", "User: test is not authorized to perform: ecr:GetAuthorizationToken"
 	}
 	_ = json.NewEncoder(w).Encode(answer) // the machine may have gone
 }

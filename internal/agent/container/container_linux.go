@@ -1,14 +1,7 @@
-// Package container runs a job's command in its ContainerImage.
-//
-// The container's program is the agent itself, mounted in. It is told the job on its stdin, so that no engine stores a
-// secret, and it ends when that closes, so that it can't outlive the agent outside. Its stdout carries messages
-// back, and its stderr what the command prints.
 package container
 
 import (
-	"fmt"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -34,27 +27,6 @@ type Engine interface {
 	Command(image Image, withSource bool) (*exec.Cmd, error)
 	// Remove leaves nothing of the pull or the container but the image.
 	Remove()
-}
-
-// Image is the part of an image's configuration that matters here, under the names that docker inspect uses.
-type Image struct {
-	ID               string
-	OS, Architecture string
-	Config           struct {
-		User, WorkingDir string
-		Env              []string
-	}
-	// PullProblem is set if the pull failed, and this is the copy that the instance had.
-	PullProblem string
-}
-
-func (i Image) checkPlatform() *job.Failure {
-	fits := func(declared, own string) bool { return declared == "" || declared == own }
-	if fits(i.OS, runtime.GOOS) && fits(i.Architecture, runtime.GOARCH) {
-		return nil
-	}
-	words := fmt.Sprintf("it is for %s/%s, and the machine's architecture is %s", i.OS, i.Architecture, runtime.GOARCH)
-	return &job.Failure{Kind: job.ImageUnusable, Cause: job.WrongPlatform, Tail: words}
 }
 
 // Request is the first thing on the container's stdin. The second is leave to start the command.

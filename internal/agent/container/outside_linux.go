@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"runtime"
 	"strings"
 	"time"
 
@@ -21,8 +22,9 @@ const slack = 90 * time.Second
 // Run runs the request's command in a new container, and returns when that has ended.
 // If beforeStart fails, the command doesn't start.
 func Run(engine Engine, request Request, printed io.Writer, beforeStart func() error) supervisor.Outcome {
-	if failure := request.Image.checkPlatform(); failure != nil {
-		return supervisor.Outcome{Broken: failure}
+	if image := request.Image; !image.RunsOn(runtime.GOARCH) {
+		words := fmt.Sprintf("it is for %s/%s, and the machine's architecture is %s", image.OS, image.Architecture, runtime.GOARCH)
+		return supervisor.Outcome{Broken: &job.Failure{Kind: job.ImageUnusable, Cause: job.WrongPlatform, Tail: words}}
 	}
 	process, err := engine.Command(request.Image, request.Job.Source != "")
 	if err != nil {
