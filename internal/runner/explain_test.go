@@ -29,7 +29,7 @@ func TestEachCauseGetsItsOwnAdvice(t *testing.T) {
 		{job.SourceUnavailable, "archived", "Restore it", nil},
 		{job.SourceUnavailable, "unreachable", "VPC endpoint for S3", nil},
 		{job.SourceUnavailable, "full", "Raise VolumeSize", nil},
-		{job.SourceUnusable, "full", "Make room on", func(j *runner.Run) { j.Spec.InstanceID = "i-01234567" }},
+		{job.SourceUnusable, "full", "Make room on", func(j *runner.Run) { j.Spec.UsesServer = true }},
 		{job.SourceUnusable, "slow", "7 minutes", nil},
 		{job.SourceUnusable, "unsafe", "No name may start with /", nil},
 		{job.SourceUnusable, "damaged", "The archive is damaged", nil},

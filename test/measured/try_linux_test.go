@@ -52,10 +52,10 @@ type cost struct {
 }
 
 // rehearse calls watch, if there is one, every 50 ms while the rehearsal runs.
-func rehearse(b *testing.B, template string, watch func(pid int)) cost {
+func rehearse(b *testing.B, template string, watch func(pid int), flags ...string) cost {
 	b.Helper()
 	var output strings.Builder
-	try := exec.Command(built(b, "build/commandrunner"), "try", template)
+	try := exec.Command(built(b, "build/commandrunner"), append([]string{"try", template}, flags...)...)
 	try.Stdout, try.Stderr = &output, &output
 	start := time.Now()
 	if err := try.Start(); err != nil {
