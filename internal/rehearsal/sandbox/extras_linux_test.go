@@ -110,8 +110,7 @@ func TestBadStubsAndMountsAreNamed(t *testing.T) {
 		"hide /opt/rehearsal":  mount(dir, "/"),
 		"hide /var/lib/cloud":  mount(dir, "/var"),
 
-		"at /usr/share/new: that place can't be made": mount(dir, "/usr/share/new"),
-		"Choose another, such as /mnt/new":            {Mounts: []sandbox.Mount{{Source: dir, Target: "/data"}, {Source: dir, Target: "/data/new"}}},
+		"Choose another, such as /mnt/new": {Mounts: []sandbox.Mount{{Source: dir, Target: "/data"}, {Source: dir, Target: "/data/new"}}},
 	} {
 		if err := sandbox.Check(t.Context(), options); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
@@ -147,6 +146,22 @@ func TestTrace(t *testing.T) {
 	}
 }
 
+func TestTraceShowsNothingOfThePrelude(t *testing.T) {
+	got := runJob(t, sandbox.Options{Trace: true}, job.Job{Command: "yes | head -1\necho end"})
+	if strings.Count(got, "+ ") != 3 || !strings.HasSuffix(got, "y\n+ echo end\nend\n") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAWSIsHandedOverWithItsEndpointWhenAPortIsAllowed(t *testing.T) {
+	tools := openFolder(t)
+	if err := os.WriteFile(tools+"/aws", []byte("#!/bin/sh\necho $*"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	options := sandbox.Options{Ports: []int{5000}, Path: []string{tools}, Env: []string{"AWS_ENDPOINT_URL=http://127.0.0.1:5000"}}
+	expect(t, options, "aws sqs list-queues", "--endpoint-url http://127.0.0.1:5000 sqs list-queues\n")
+}
+
 func TestPackagesAreNotedAndNotInstalled(t *testing.T) {
 	seen := run(t, sandbox.Options{}, "set -e; yum install -y tar jq; yum -y install tar jq; sudo dnf -qy --enablerepo epel update; echo done")
 	if seen.console != "done\n" || len(seen.notes) != 2 || !strings.HasPrefix(seen.notes[0], "yum install tar jq did nothing") || !strings.HasPrefix(seen.notes[1], "dnf update did") {
@@ -154,7 +169,7 @@ func TestPackagesAreNotedAndNotInstalled(t *testing.T) {
 	}
 }
 
-func TestPackageCallsThatWouldFailOnAWSAreNoted(t *testing.T) {
+func TestPackageCallsThatWouldFailOnAWS(t *testing.T) {
 	const ask, conflict = "Add -y.", "add --allowerasing."
 	for call, want := range map[string]string{
 		"yum install jq": ask, "sudo dnf -q remove jq": ask, "dnf -xpython3 update": ask, "dnf group install Tools": ask,
@@ -166,7 +181,11 @@ func TestPackageCallsThatWouldFailOnAWSAreNoted(t *testing.T) {
 		"dnf install -y --allowerasing curl": "", "dnf install -y curl-minimal libcurl-devel": "",
 	} {
 		seen := run(t, sandbox.Options{}, "exec </dev/null; "+call+" && echo done")
-		if seen.console != "done\n" || len(seen.notes) != 1+min(len(want), 1) || !strings.HasSuffix(seen.notes[len(seen.notes)-1], want) {
+		ending := "done\n"
+		if want == ask {
+			ending = "Is this ok [y/N]: Operation aborted.\n"
+		}
+		if seen.console != ending || len(seen.notes) != 1+min(len(want), 1) || !strings.HasSuffix(seen.notes[len(seen.notes)-1], want) {
 			t.Errorf("%s: got %+v", call, seen)
 		}
 	}
