@@ -152,3 +152,13 @@ def test_failure_names_its_cause(
     assert event["status"] == "FAILED"
     assert [words for words in told if words not in event["message"]] == [], event["message"]
     assert untold not in event["message"] + handler.log()
+
+
+def test_container_image_gets_the_ecs_optimized_machine(handler: Handler, account: Account) -> None:
+    """The bed's instances have no Docker, so the run gets as far as the agent's search for it."""
+    parameter = "/aws/service/ecs/optimized-ami/amazon-linux-2023/recommended/image_id"
+    expected = account.client("ssm").get_parameter(Name=parameter)["Parameter"]["Value"]
+    event = handler.call("CREATE", {"Command": "true", "ContainerImage": "registry.test/tool:1"})
+    assert event["status"] == "FAILED"
+    assert "Use an ImageId that has Docker" in event["message"]
+    assert account.instances()[-1]["ImageId"] == expected

@@ -30,7 +30,7 @@ func (*testCommand) Help() string {
 	  - parameters: {Commit: b}
 	    expect: {resources: {SmokeTest: {runs: 1, log: {contains: passed}}}}
 
-Beside steps it may have configuration, assume, secrets, stubs, mounts, faults, deny, network, env, delete and leftovers. Paths are relative to the file.
+Beside steps it may have configuration, assume, secrets, stubs, mounts, images, faults, deny, network, env, delete and leftovers. Paths are relative to the file.
 
 Examples:
 

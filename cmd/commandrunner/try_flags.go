@@ -24,9 +24,10 @@ type tryCommand struct {
 	Secret    []string `group:"Without --aws:" sep:"none" placeholder:"REF=VALUE" help:"Say what a Secrets reference holds, or the resource of that name."`
 	Stub      []string `group:"Without --aws:" sep:"none" placeholder:"NAME=FILE" help:"Have commands find a program first on their PATH."`
 	Mount     []string `group:"Without --aws:" sep:"none" placeholder:"DIR[:DEST]" help:"Show commands a folder, read-only."`
+	Image     []string `group:"Without --aws:" sep:"none" placeholder:"NAME=FILE" help:"Take a ContainerImage, or that of the resource of that name, from docker save or an OCI layout."`
 	Deny      []string `group:"Without --aws:" placeholder:"ACTION" help:"Take a permission from the execution role."`
 	Fault     []string `group:"Without --aws:" placeholder:"NAME" help:"Make the cloud misbehave: ${faults}."`
-	Network   bool     `group:"Without --aws:" help:"Let commands use this computer's network."`
+	Network   bool     `group:"Without --aws:" help:"Let commands use this computer's network, and pull their images."`
 	AllowPort []string `group:"Without --aws:" placeholder:"N" help:"Let commands reach this port of this computer's loopback."`
 	Env       []string `group:"Without --aws:" sep:"none" placeholder:"NAME" help:"Pass commands a variable of this environment, or NAME=VALUE."`
 	hostFlags
@@ -69,6 +70,7 @@ func (c *tryCommand) scenario() (*scenario.Scenario, error) {
 	s.Assume, s.Secrets, s.Sandbox.Network = read("--assume", "NAME", c.Assume), read("--secret", "REF", c.Secret), c.Network
 	add(c.Env, s.AddEnv)
 	add(c.Stub, s.AddStub)
+	add(c.Image, s.AddImage)
 	add(c.Mount, s.AddMount)
 	add(c.AllowPort, s.AddPort)
 	if err := errors.Join(problems...); err != nil {

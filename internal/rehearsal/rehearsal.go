@@ -42,6 +42,7 @@ type Rehearsal struct {
 	inputs   template.Inputs
 	handlers *engine.Handlers
 	sources  *sources
+	images   *images
 	paths    map[string]string // what comes before the names of a nested stack's resources, by its id
 	asked    map[string]bool   // the names for which an assumed value was looked up
 	declared Names
@@ -62,6 +63,7 @@ func New(options Options) *Rehearsal {
 	r.Engine = engine.New(engine.Config{Name: stackName, Clock: r.Clock})
 	r.journal = newJournal(r.Engine, options.OnEvent)
 	r.Engine.OnEvent, r.sources = r.journal.stackEvent, newSources(r)
+	r.images = newImages(r.sources.ctx, r)
 	r.inputs = template.Inputs{
 		StackName: stackName, Assumed: options.Assumed, Attributes: attributesOf,
 		HowToGive: options.Style.Value, OnAsk: func(name string) { r.asked[name] = true },
@@ -95,6 +97,7 @@ func (r *Rehearsal) openAccount(placeholders *placeholder.Set) {
 	}
 	embedded := account.NewEmbedded(stack, account.Options{
 		Cloud: o.Cloud, Sandbox: o.Sandbox, Secrets: o.Secrets, TypeConfiguration: o.TypeConfiguration, NoRole: o.NoRole, Style: o.Style,
+		Images: r.images,
 	})
 	r.account, r.Cloud = embedded, embedded.Cloud
 	r.Engine.Overhead, r.handlers.Latency = r.Cloud.StackOverhead, r.Cloud.CallbackLatency
@@ -167,6 +170,7 @@ func (r *Rehearsal) Run(ctx context.Context, deployments ...Deployment) (Report,
 	}
 	if ctx.Err() == nil {
 		r.noteUnusedAssumptions()
+		r.images.noteUnused()
 	}
 	report.Steps, report.Leftovers = r.journal.steps, r.account.Leftovers()
 	return report, cmp.Or(r.broken, ctx.Err())

@@ -29,7 +29,10 @@ func (t *types) of(name string) *engine.Type {
 			if err := t.linter.Command(r); err != nil {
 				return err
 			}
-			return t.sources.review(r, t.isPreview)
+			if err := t.sources.review(r, t.isPreview); err != nil {
+				return err
+			}
+			return t.images.review(r)
 		}
 		return &commands
 	}

@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	keysByFlag = map[string]string{"--assume": "assume", "--secret": "secrets", "-p": "parameters"}
+	keysByFlag = map[string]string{"--assume": "assume", "--secret": "secrets", "--image": "images", "-p": "parameters"}
 	plainKey   = regexp.MustCompile(`^[A-Za-z/][\w./-]*$`)
 )
 
@@ -42,6 +42,14 @@ func (s Style) Value(name string, isParameter bool) string {
 		return s.Pair("-p", name, "VALUE")
 	}
 	return s.Pair("--assume", name, "VALUE")
+}
+
+// Network spells how to share this computer's network.
+func (s Style) Network() string {
+	if s == Scenario {
+		return "network: true"
+	}
+	return "--network"
 }
 
 // Fault spells how to turn a fault on.

@@ -49,7 +49,8 @@ func TestContainersOnAServer(t *testing.T) {
 		{"CancelledOrder", cancelledOrder}, {"KilledAgent", killedAgent}, {"KilledContainer", killedContainer},
 		{"ImagesThatStartNothing", imagesThatStartNothing}, {"ImageThatIsThere", imageThatIsThere}, {"DiskTooSmall", diskTooSmall},
 	} {
-		in.step(step.name, func(t *testing.T, in existing) {
+		t.Run(step.name, func(t *testing.T) { // a step doesn't need the one before it to pass
+			in := existing{&instance{qemu: in.qemu, server: in.server, t: t}}
 			step.part(t, in)
 			in.awaitExit()
 			equal(t, in.sh(leftWithDocker+"; "+sleepers), "")
@@ -125,16 +126,20 @@ echo $(id -u) $(id -G) $USER $HOME $(cat note.txt mine) $({ : >/etc/mine; } 2>/d
 	equal(t, failure, job.Failure{Kind: job.Exited, ExitCode: 1, Attempts: 1, Tail: "one", Notes: job.Notes{Line: 2}})
 }
 
-func (in existing) awaitSleeper(seconds string) {
-	in.t.Helper()
-	in.sh("until pgrep -fx 'sleep " + seconds + "' >/dev/null; do sleep 1; done")
+// awaitSleeper waits until the command is in its sleep 901.
+func (i invocation) awaitSleeper() {
+	i.in.t.Helper()
+	ended := i.in.sh("until pgrep -fx 'sleep 901' >/dev/null || cat " + i.folder + "/exit.json 2>/dev/null; do sleep 1; done")
+	if ended != "" {
+		i.in.t.Fatalf("the order ended with %s", ended)
+	}
 }
 
 func secretsStayInMemory(t *testing.T, in existing) {
 	o := inImage(ecrRegistry+"/user:1", "secret", `echo "it is $S"; sleep 901 || echo "${#S}"`+out)
 	o.Job.Secrets = map[string]string{"S": "/s"}
 	running := in.send(o)
-	in.awaitSleeper("901")
+	running.awaitSleeper()
 	// The pattern doesn't match itself in the list of processes. A login is in base64.
 	const find = `grep -aE 'Kettl[e]|QVdTOnJlZ2lzdH[J]'`
 	equal(t, in.sh("docker ps -q | wc -l; docker inspect $(docker ps -q) | "+find+"; cat /proc/[0-9]*/cmdline 2>/dev/null | "+find), "1")
@@ -154,7 +159,7 @@ func timeoutWithATrap(t *testing.T, in existing) {
 func (in existing) startStubborn(name string) invocation {
 	in.t.Helper()
 	running := in.send(inImage(privateRegistry+"/sh:1", name, "trap '' TERM HUP; setsid sleep 902 & sleep 901"))
-	in.awaitSleeper("901")
+	running.awaitSleeper()
 	return running
 }
 

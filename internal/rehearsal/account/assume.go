@@ -151,6 +151,9 @@ func (e *Embedded) assumeNetwork(r *engine.Resource) {
 
 func (e *Embedded) assumeImage(r *engine.Resource) {
 	c, id := e.Cloud, e.setting(r, "ImageId")
+	if r.Properties.Get("ContainerImage").Text != "" {
+		id = cmp.Or(r.Properties.Get("ImageId").Text, e.setting(r, "ContainerHostImageId"))
+	}
 	architecture := cloud.Architecture(cmp.Or(e.setting(r, "InstanceType"), "t3.medium"))
 	if id != "" && !strings.HasPrefix(id, "ami-") {
 		name := cloud.ParameterName(id)

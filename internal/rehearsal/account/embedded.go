@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/example/commandrunner/internal/agent/container"
 	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
@@ -23,7 +24,15 @@ type Options struct {
 	Secrets           map[string]string
 	TypeConfiguration engine.Model
 	NoRole            bool
+	Images            Images
 	Style             setting.Style
+}
+
+// Images are the container images that a rehearsal has unpacked. Any goroutine may ask.
+type Images interface {
+	// Folder holds their files. It is empty if no command has a ContainerImage.
+	Folder() string
+	Find(name string) (container.Image, bool)
 }
 
 // Embedded is the account of a rehearsal in the embedded cloud.

@@ -3,9 +3,11 @@ package account
 import (
 	"slices"
 
+	"github.com/example/commandrunner/internal/agent/container"
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/endpoint"
+	"github.com/example/commandrunner/internal/rehearsal/lint"
 )
 
 // cutOffServers gives each declared server its gaps.
@@ -27,4 +29,21 @@ func (e *Embedded) unreachable(i *cloud.Instance, ref job.SecretRef) (refused *e
 		}
 	})
 	return refused
+}
+
+// pull gives an image, if the instance has a route to its registry.
+func (e *Embedded) pull(i *cloud.Instance, name string) (_ container.Image, failure *job.Failure) {
+	e.inSimulation(func() {
+		for _, service := range lint.PullServices(name, e.Inputs.Region) {
+			if slices.Contains(i.Gaps.NoRoute, service) {
+				words := "the template gives the instance no route to " + service
+				failure = &job.Failure{Kind: job.ImageUnavailable, Cause: job.Unreachable, Tail: words}
+			}
+		}
+	})
+	image, found := e.options.Images.Find(name)
+	if !found {
+		failure = &job.Failure{Kind: job.ImageUnavailable, Cause: job.Missing, Tail: "the rehearsal has no such image"}
+	}
+	return image, failure
 }

@@ -83,6 +83,7 @@ func (e *Embedded) machineOptions(i *cloud.Instance) sandbox.Options {
 	agents, _ := standInAgents() // they are in memory
 	options.Agent, options.AgentKey = agents.AMD64.SHA256, agentKey
 	options.HasRole, options.StubState = i.Profile != "", e.stubState
+	options.Images = e.options.Images.Folder()
 	return options
 }
 

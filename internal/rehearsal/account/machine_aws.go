@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/example/commandrunner/internal/agent/container"
 	"github.com/example/commandrunner/internal/bucket"
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
@@ -54,6 +55,7 @@ func (e *Embedded) awsFor(i *cloud.Instance, signals http.Handler) http.Handler 
 	}
 	return endpoint.Account{
 		Key: agentKey, Object: e.object, Secret: secret, IsPlain: e.isPlain, PutSecret: putSecret,
+		Image:     func(name string) (container.Image, *job.Failure) { return e.pull(i, name) },
 		Presigned: http.HandlerFunc(presigned),
 	}
 }

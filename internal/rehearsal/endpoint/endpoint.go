@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/example/commandrunner/internal/agent/container"
 	"github.com/example/commandrunner/internal/job"
 )
 
@@ -25,6 +26,8 @@ type Account struct {
 	PutSecret func(ref job.SecretRef, value, token string) *Error
 	// IsPlain reports whether a parameter is a String. Any other is a SecureString.
 	IsPlain func(job.SecretRef) bool
+	// Image returns a ContainerImage, whose files the machine has already.
+	Image func(name string) (container.Image, *job.Failure)
 	// Log gets each call of CloudWatch Logs.
 	Log func(LogCall) *Error
 	// Presigned gets each request that has its signature in the URL, or none.
@@ -112,6 +115,8 @@ func (a Account) call(action, region string, body *json.Decoder) (any, *Error) {
 	}
 	ref := job.SecretRef{ID: in.Name + in.SecretID, SecretsManager: in.Name == "", Region: region, VersionStage: in.VersionStage, VersionID: in.VersionID}
 	switch isSecret := strings.Contains(action, "Secret") || action == "GetParameter"; {
+	case action == pullAction:
+		return a.pull(in.Name), nil
 	case action == "PutSecretValue" && a.PutSecret != nil:
 		return struct{}{}, a.PutSecret(ref, in.SecretString, in.ClientRequestToken)
 	case isSecret && strings.HasPrefix(action, "Get") && a.Secret != nil:

@@ -34,7 +34,14 @@ func OpenCache(folder string) (Cache, error) {
 	}
 	// Only the outer folder keeps other users out, since a machine's root may be one.
 	c := Cache{folder}
-	return c, cmp.Or(os.MkdirAll(c.names(), 0o700), os.MkdirAll(c.Roots(), 0o700), os.Chmod(c.Roots(), 0o755))
+	err := cmp.Or(os.MkdirAll(c.names(), 0o700), os.MkdirAll(c.Roots(), 0o700), os.Chmod(c.Roots(), 0o755))
+	if err == nil { // a sandbox finds it from another root
+		c.folder, err = filepath.EvalSymlinks(folder)
+	}
+	if err == nil {
+		c.folder, err = filepath.Abs(c.folder)
+	}
+	return c, err
 }
 
 // Roots holds each image's files, in a folder that is named by its ID.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/placeholder"
 	shell "github.com/example/commandrunner/internal/script"
@@ -31,7 +32,7 @@ var (
 	// wiringProperties name things, and no command sees their values. One that is made up changes nothing.
 	wiringProperties = []string{
 		"Role", "SubnetId", "SecurityGroupId", "ImageId", "InstanceId", "KeyId", "LogGroup", "NotificationARNs",
-		"Source", "Secrets", "SecretOutputs", "Tags", "Triggers", "ReplaceOn",
+		"ContainerImage", "Source", "Secrets", "SecretOutputs", "Tags", "Triggers", "ReplaceOn",
 	}
 	// typesNamed has the properties that take only the Ref of a certain type.
 	typesNamed = map[string]string{
@@ -50,6 +51,9 @@ func (r Linter) Command(command *engine.Resource) error {
 		at, isScript := command.Definition().Where("Properties", field.Name), slices.Contains(scriptProperties, field.Name)
 		if named := typesNamed[field.Name]; named != "" {
 			fields[i].Value = r.withForm(field.Value, named)
+		}
+		if _, valid := job.ParseImage(field.Value.Text); field.Name == "ContainerImage" && !valid && len(field.Value.Unknowns()) > 0 {
+			fields[i].Value.Text = "made-up:" + job.Digest([]byte(field.Value.Text))[:12]
 		}
 		if (isScript || field.Name == "Environment") && field.Value.Uses(template.NoEcho) {
 			r.NoteAt(at, "the %s of %s holds a NoEcho value or a secret, which is not masked in logs, and which anyone who may read the resource can see. "+

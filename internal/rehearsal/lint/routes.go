@@ -59,6 +59,9 @@ func (w wiring) networkNeeds() []need {
 			needs, reached[service] = append(needs, endpoint), reached[service] || w.isFoundByName(endpoint)
 		}
 	}
+	if out.closed() {
+		w.notePullUnreached(reached)
+	}
 	switch {
 	case !out.closed():
 	case w.server != nil:
@@ -73,8 +76,16 @@ func (w wiring) networkNeeds() []need {
 func (w wiring) isFoundByName(endpoint need) bool {
 	private := endpoint.Properties.Get("PrivateDnsEnabled")
 	return strings.EqualFold(private.Text, "true") || private.IsStandIn() || slices.ContainsFunc(w.all, func(r *engine.Resource) bool {
-		return r.Type == "AWS::Route53::HostedZone" && strings.HasPrefix(r.Properties.Get("Name").Text, serviceOf(endpoint)+".")
+		return r.Type == "AWS::Route53::HostedZone" && strings.HasPrefix(r.Properties.Get("Name").Text, hostOf(serviceOf(endpoint))+".")
 	})
+}
+
+// hostOf gives the start of a service's host name. ECR's have their two parts the other way round.
+func hostOf(service string) string {
+	if part, isECR := strings.CutPrefix(service, "ecr."); isECR {
+		return part + ".ecr"
+	}
+	return service
 }
 
 // runCommandServices are what the SSM Agent of an existing instance calls.
@@ -190,16 +201,19 @@ func (w wiring) howToAttach(gateway, table string) string {
 func serviceOf(endpoint need) string {
 	name := endpoint.Properties.Get("ServiceName").Text
 	service := name[strings.LastIndex(name, ".")+1:]
+	if strings.HasSuffix(name, ".ecr."+service) {
+		return "ecr." + service
+	}
 	if service == "ec2messages" { // an SSM Agent can get its commands by either
 		return "ssmmessages"
 	}
 	return service
 }
 
-// uses reports whether the instance calls the service: to report, to log, for its secrets, or by the AWS CLI in a script.
+// uses reports whether the instance calls the service: to report, to log, for its secrets or its image, or by the AWS CLI in a script.
 func (w wiring) uses(service string) bool {
 	return service == "s3" || w.server != nil && slices.Contains(runCommandServices, service) || service == "logs" && w.property("Role") != "" || slices.Contains(w.secretServices(), service) ||
-		slices.ContainsFunc(w.calls(), func(call shell.Call) bool { return call.Has("aws", service) })
+		slices.Contains(w.pullServices(), service) || slices.ContainsFunc(w.calls(), func(call shell.Call) bool { return call.Has("aws", service) })
 }
 
 func (w wiring) secretServices() (services []string) {

@@ -28,7 +28,8 @@ type wiring struct {
 	// server is the instance that it runs on, if a template declares that.
 	server *placeholder.Server
 	// gaps collects what its instance is found not to reach.
-	gaps *cloud.Gaps
+	gaps   *cloud.Gaps
+	region string
 }
 
 // GroupAssociationType lets a security group be used in another VPC.
@@ -55,7 +56,7 @@ func (r Linter) Wiring(stack *engine.Stack) Gaps {
 			key = server.PhysicalID
 		}
 		found := certain[key]
-		w := wiring{r.Notes, command, all, server, &found}
+		w := wiring{r.Notes, command, all, server, &found, r.Inputs.Region}
 		w.noteUnmanagedRole()
 		w.noteClosedEgress()
 		w.noteUnordered(slices.Concat(w.roleNeeds(), w.secretNeeds(), w.networkNeeds(), w.ruleNeeds()))

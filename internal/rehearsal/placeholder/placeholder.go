@@ -132,6 +132,8 @@ func (p *Set) Attribute(r *engine.Resource, name string) template.Value {
 		return p.value(r, name, nameOf(r), "{name}")
 	case name == revisedTypes[r.Type]:
 		return p.value(r, name, strconv.Itoa(p.revision(r)), "")
+	case name == "RepositoryUri" && r.Type == "AWS::ECR::Repository":
+		return p.value(r, name, p.Inputs.AccountID+".dkr.ecr."+p.Inputs.Region+".amazonaws.com/"+nameOf(r), "")
 	case name == "DefaultSecurityGroup":
 		return p.value(r, name, EC2ID("sg", r.PhysicalID), "")
 	case name == "Port", strings.HasSuffix(name, ".Port"):

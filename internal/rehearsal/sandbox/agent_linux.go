@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -37,6 +38,10 @@ type agentSettings struct {
 	Home        string
 	HasStubs    bool
 	Trace       bool
+
+	// These are for containers: their variables, and where the machine has the Images and any StubState.
+	ContainerEnvironment []string
+	Images, StubState    string
 }
 
 // actAsAgentIfAsked makes this program the agent. Outside a rehearsal it is the real one.
@@ -80,7 +85,9 @@ func (s agentSettings) machine() agent.Machine {
 		ServerEnvironment: s.Environment,
 		Adjust:            func(c *command.Command) { s.adjust(c, l) },
 		OnStart:           func() { l.tellSupervisor("started " + os.Getenv(scriptVariable)) },
-		Echo:              os.NewFile(outputDescriptor, "output"),
+		Engine:            engine{s},
+		EnterImage:        s.enterImage,
+		Echo:              echo{},
 		OnNotes: func(notes job.Notes) {
 			if notes.Killed != "" {
 				l.tellSupervisor("note " + notes.AboutKilled())
@@ -88,6 +95,13 @@ func (s agentSettings) machine() agent.Machine {
 		},
 	}
 }
+
+// echo takes its descriptor only when it is used. In the agent's own children, that number is another file's.
+type echo struct{}
+
+var echoFile = sync.OnceValue(func() *os.File { return os.NewFile(outputDescriptor, "output") })
+
+func (echo) Write(text []byte) (int, error) { return echoFile().Write(text) }
 
 var isShell = regexp.MustCompile(`^(\S*/env( -\S+)* )?(\S*/)?(ba)?sh( |$)`)
 

@@ -64,7 +64,7 @@ func buildRoot(o order, l layout) error {
 	if err := errors.Join(show(system, showSystem), showMounts(o.Mounts, own), show(programs, installed)); err != nil {
 		return err
 	}
-	if err := errors.Join(l.installStubs(o, hostRoot), shareStubState(o.StubState)); err != nil {
+	if err := errors.Join(l.installStubs(o, hostRoot), shareStubState(o.StubState), showImages(o.Images)); err != nil {
 		return err
 	}
 	if err := unix.Unmount(hostRoot, unix.MNT_DETACH); err != nil {

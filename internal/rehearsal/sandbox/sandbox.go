@@ -49,6 +49,8 @@ type Options struct {
 	HasRole bool
 	// StubState, if set, is the folder that COMMANDRUNNER_STUB_STATE names.
 	StubState StubState
+	// Images, if set, is the folder that holds the files of each container image, under its ID.
+	Images string
 	// Env holds NAME=VALUE for the agent and the command.
 	Env []string
 	// ReadOnly lists more host folders or files to show, each at its own

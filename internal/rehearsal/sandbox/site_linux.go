@@ -49,7 +49,7 @@ const (
 )
 
 func (isolated) prepare(o order) (layout, error) {
-	l := layout{home: standInHome, cloud: cloudHome, program: ownProgram, state: stubStateHome}
+	l := layout{home: standInHome, cloud: cloudHome, program: ownProgram, state: stubStateHome, images: imagesHome}
 	if os.Getpid() != 1 {
 		return l, errors.New("the supervisor is not in a namespace of its own")
 	}
@@ -111,7 +111,7 @@ func (b *bare) prepare(o order) (l layout, err error) {
 	if b.dir, err = os.MkdirTemp("/", ".rehearsal-"); err != nil {
 		return l, err
 	}
-	l = layout{home: b.dir, cloud: filepath.Join(b.dir, "cloud"), program: o.Program, state: string(o.StubState)}
+	l = layout{home: b.dir, cloud: filepath.Join(b.dir, "cloud"), program: o.Program, state: string(o.StubState), images: o.Images}
 	if os.Mkdir(ec2UserHome, 0o755) == nil {
 		b.madeHome = ec2UserHome
 	}

@@ -30,6 +30,7 @@ type layout struct {
 	cloud   string // cloud-init's folder
 	program string // this program, which is also the agent
 	state   string // the StubState
+	images  string // the Images
 }
 
 func (l layout) bin() string      { return filepath.Join(l.home, "bin") }
@@ -42,9 +43,14 @@ func (l layout) perBoot() string  { return filepath.Join(l.cloud, "scripts/per-b
 // install writes the user data, the agent with its settings, and the stand-ins.
 // A server does so before each script, so it leaves alone what is as it should be.
 func (l layout) install(o order) error {
-	settings, _ := json.Marshal(agentSettings{ // strings and numbers always encode
+	agent := agentSettings{
 		Origin: o.Origin, Key: o.AgentKey, Uptime: o.Uptime, Environment: environment(o, l), Home: l.home, HasStubs: len(o.Stubs) > 0, Trace: o.Trace,
-	})
+		ContainerEnvironment: containerEnvironment(o, l), Images: l.images,
+	}
+	if o.StubState != "" {
+		agent.StubState = l.state
+	}
+	settings, _ := json.Marshal(agent) // strings and numbers always encode
 	files := map[string]string{l.settings(): string(settings)}
 	if !o.Server {
 		files[l.userData()] = o.withOrigin(o.UserData)

@@ -134,6 +134,7 @@ func (r *reader) scenario(root *yaml.Node) {
 			}
 		},
 		"env": each("=", r.AddEnv), "stubs": each("=", r.AddStub), "mounts": each(":", r.AddMount),
+		"images": each("=", r.AddImage),
 		"ports": func(n *yaml.Node) {
 			for _, port := range r.texts(n) {
 				r.check(n, r.AddPort(port))

@@ -28,10 +28,10 @@ type Scenario struct {
 
 	Configuration engine.Model
 	Assume        map[string]string
-	// Sandbox, Secrets, Faults and Deny are for the embedded cloud.
-	Secrets      map[string]string
-	Sandbox      sandbox.Options
-	Faults, Deny []string
+	// Sandbox, Secrets, Images, Faults and Deny are for the embedded cloud.
+	Secrets, Images map[string]string
+	Sandbox         sandbox.Options
+	Faults, Deny    []string
 
 	Steps []Step
 	// delete and leftovers are what is expected after the steps, or nil.
@@ -91,6 +91,7 @@ func (s *Scenario) simulatedSettings() (given []string) {
 		s.spell("--deny", "deny"): len(s.Deny) > 0, s.spell("--fault", "faults"): len(s.Faults) > 0,
 		s.spell("--stub", "stubs"): len(machines.Stubs) > 0, s.spell("--mount", "mounts"): len(machines.Mounts) > 0,
 		s.spell("--network", "network"): machines.Network, s.spell("--allow-port", "ports"): len(machines.Ports) > 0,
+		s.spell("--image", "images"): len(s.Images) > 0,
 	} {
 		if set {
 			given = append(given, name)
@@ -122,6 +123,7 @@ func (s *Scenario) Play(ctx context.Context, host Host) (rehearsal.Report, error
 	options := rehearsal.Options{
 		Provider: host.Provider, AWS: host.AWS, Bucket: host.Bucket, OnEvent: host.OnEvent, TypeConfiguration: s.Configuration, Assumed: map[string]string{},
 		Cloud: cloud.Options{Deny: s.Deny}, Sandbox: &machines, Secrets: s.Secrets, Lenient: true, NoRole: slices.Contains(s.Faults, noRole),
+		Images: s.Images,
 	}
 	options.Cloud.Faults, _ = cloud.ParseFaults(slices.DeleteFunc(slices.Clone(s.Faults), func(name string) bool { return name == noRole }))
 	var deployments []rehearsal.Deployment

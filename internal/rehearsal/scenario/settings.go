@@ -48,6 +48,19 @@ func (s *Scenario) AddStub(setting string) error {
 	return exists("stub", s.path(file))
 }
 
+// AddImage names an archive of a container image: NAME=FILE.
+func (s *Scenario) AddImage(setting string) error {
+	name, file, _ := strings.Cut(setting, "=")
+	if name == "" || file == "" {
+		return errors.New(s.spell("--image must have the form NAME=FILE", "images must map an image's name to a file"))
+	}
+	if s.Images == nil {
+		s.Images = map[string]string{}
+	}
+	s.Images[name] = s.path(file)
+	return exists("image", s.path(file))
+}
+
 // AddMount shows commands a folder: DIR:DEST, or DIR to show it at its own absolute path.
 func (s *Scenario) AddMount(setting string) error {
 	folder, target := setting, ""
