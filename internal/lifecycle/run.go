@@ -99,7 +99,7 @@ func (inv *invocation) announce(ctx context.Context) (run runner.Run, err error)
 		return run, err
 	}
 	if run = inv.run(); inv.action != spec.Create {
-		run.Previous = new(rec.PreviousOutput())
+		run.Previous = new(rec.PreviousOutputFor(inv.state.Script))
 	}
 	isAnnounced := rec.Attempt(run.Token) != nil || inv.verb.isStored(rec)
 	if rec.Attempt(run.Token) != nil && run.Offered {
@@ -196,7 +196,7 @@ func (inv *invocation) tell(run runner.Run, outcome *runner.Outcome) {
 	if inv.OnRun == nil {
 		return
 	}
-	target := runner.Target{ID: inv.state.ID, InstanceID: inv.state.Instance}
+	target := runner.Target{ID: inv.state.ID, InstanceID: inv.state.Instance, ByTags: inv.state.ByTags}
 	reopen := func(api *awsapi.API, b *bucket.Bucket, cursor any) (runner.Runner, error) {
 		saved, _ := json.Marshal(cursor) // strings, numbers and times always encode
 		return inv.openRunner(api, b, target, saved)
