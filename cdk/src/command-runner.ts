@@ -157,6 +157,7 @@ export class CommandRunner extends Construct implements iam.IGrantable, ec2.ICon
     }
     return {
       source: props.source?.bind(this, principal),
+      containerImage: props.containerImage?.bind(this, principal, props.instanceType),
       secrets: mapValues(props.secrets, (secret) => secret.bind(this, principal)),
       secretOutputs: mapValues(props.secretOutputs, (secret) => {
         grantSecret(this, secret, principal, 'secretsmanager:PutSecretValue', ['kms:Decrypt', 'kms:GenerateDataKey']);

@@ -6,12 +6,13 @@ import type * as kms from 'aws-cdk-lib/aws-kms';
 import type * as logs from 'aws-cdk-lib/aws-logs';
 import type * as secretsmanager from 'aws-cdk-lib/aws-secretsmanager';
 import type * as sns from 'aws-cdk-lib/aws-sns';
+import type { ContainerImage } from './container-image';
 import type { Secret } from './secret';
 import type { Source } from './source';
 
 /** What makes an update run a command. */
 export enum RerunOn {
-  /** A change of a command, the source, the environment, the secrets, the secret outputs or the triggers. */
+  /** A change of a command, the container image, the source, the environment, the secrets, the secret outputs or the triggers. */
   CHANGES = 'Changes',
   /** Only a change of the triggers. Other edits are recorded for the next run and for the delete. */
   TRIGGERS = 'Triggers',
@@ -72,6 +73,13 @@ export interface CommandRunnerProps {
    * @default - none
    */
   readonly source?: Source;
+
+  /**
+   * The image that the commands run in, as its own user. The role may pull it. An existing instance needs Docker.
+   *
+   * @default - they run on the instance itself
+   */
+  readonly containerImage?: ContainerImage;
 
   /**
    * Variables for the commands. They are stored with the resource, and not masked in logs, so put secrets in `secrets`.
@@ -251,7 +259,7 @@ export interface CommandRunnerProps {
   /**
    * The image of the new instance. Its user data is not used.
    *
-   * @default - that of the type's configuration, or else the latest Amazon Linux 2023
+   * @default - that of the type's configuration, or else the latest Amazon Linux 2023; ECS-optimized with `containerImage`
    */
   readonly machineImage?: ec2.IMachineImage;
 

@@ -8,7 +8,7 @@ import * as logs from 'aws-cdk-lib/aws-logs';
 import * as s3 from 'aws-cdk-lib/aws-s3';
 import * as secretsmanager from 'aws-cdk-lib/aws-secretsmanager';
 import * as sns from 'aws-cdk-lib/aws-sns';
-import { CfnCommandRunner, CommandRunner, type CommandRunnerProps, RerunOn, Secret, Source, WaitMode } from '../src';
+import { CfnCommandRunner, CommandRunner, type CommandRunnerProps, ContainerImage, RerunOn, Secret, Source, WaitMode } from '../src';
 import { idOf, newInstance, newStack, newVpc, resourceOf, resourcesOf, SCHEMA, TYPE } from './support';
 
 const command = 'true';
@@ -36,6 +36,7 @@ test('the construct can set every property of the schema', () => {
     deleteCommand: 'delete',
     deleteAfterFailure: true,
     source: Source.fromBucket(s3.Bucket.fromBucketName(stack, 'Bucket', 'files'), 'app.zip', 'v1'),
+    containerImage: ContainerImage.fromRegistry('tool:1'),
     environment: { lower_case: 'a', EMPTY: '' },
     secrets: { PASSWORD: Secret.fromSecretsManager(secret, 'password') },
     secretOutputs: { 'key.pem': secret },
@@ -69,6 +70,7 @@ test('the construct can set every property of the schema', () => {
     DeleteCommand: 'delete',
     DeleteAfterFailure: true,
     Source: 's3://files/app.zip?versionId=v1',
+    ContainerImage: 'tool:1',
     Environment: { lower_case: 'a', EMPTY: '' },
     Secrets: { PASSWORD: `${SECRET}:password::` },
     SecretOutputs: { 'key.pem': SECRET },

@@ -71,7 +71,7 @@ echo changed >/opt/tool/version; ln -sf /result /command-output.txt`
 	stubbed.Env = []string{"GIVEN=given"}
 	options.Sandbox, options.Secrets = &stubbed, map[string]string{"/s": "hazel-nut"}
 	source := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(source, "note"), []byte("noted"), 0o600))
+	must(t, os.WriteFile(filepath.Join(source, "note"), []byte("noted\n"), 0o600))
 	for where, place := range places {
 		d := parsed(t, other("Key", "AWS::SecretsManager::Secret", ""), contained(command,
 			place+", Source: '"+source+`', Environment: {TEXT: "'ö' $a"}, Secrets: {S: /s}, SecretOutputs: {KEY: !Ref Key}`))

@@ -80,6 +80,14 @@ function arnsOf(scope: Construct, secret: secretsmanager.ISecret): string[] {
   return elsewhere ? [secret.secretArn, anyEnding] : [secret.secretFullArn];
 }
 
+export const PULL_ACTIONS = ['ecr:BatchGetImage', 'ecr:GetDownloadUrlForLayer'];
+
+/** Lets the puller pull from one repository. A login can't be held to one. */
+export function grantPull(puller: iam.IGrantable, repositoryArn: string): void {
+  iam.Grant.addToPrincipal({ grantee: puller, actions: ['ecr:GetAuthorizationToken'], resourceArns: ['*'] });
+  iam.Grant.addToPrincipal({ grantee: puller, actions: PULL_ACTIONS, resourceArns: [repositoryArn] });
+}
+
 /** Lets the writer log, and returns the group's name. */
 export function grantLog(scope: Construct, group: logs.ILogGroup | undefined, writer: iam.IGrantable): string {
   const name = group?.logGroupName ?? DEFAULT_LOG_GROUP;
