@@ -18,7 +18,8 @@ export abstract class ContainerImage {
   }
 
   /**
-   * An image in ECR. The role may pull from that repository. One in another account of the app lets this stack's account pull.
+   * An image in ECR. The role may pull from that repository.
+   * One in another account of the app lets this stack's account pull.
    *
    * @param repository the repository
    * @param tagOrDigest a new one runs the command again. A tag that has only moved doesn't
@@ -50,7 +51,8 @@ export abstract class ContainerImage {
   public abstract bind(scope: Construct, puller: iam.IGrantable, instanceType?: ec2.InstanceType): string;
 }
 
-const IN_ECR = /^(?<account>\d{12})\.dkr[.-]ecr(?:-fips)?\.(?<region>[a-z0-9-]+)\.(?:amazonaws|on)\.[^/]+\/(?<repository>[^:@]+)/;
+const IN_ECR =
+  /^(?<account>\d{12})\.dkr[.-]ecr(?:-fips)?\.(?<region>[a-z0-9-]+)\.(?:amazonaws|on)\.[^/]+\/(?<repository>[^:@]+)/;
 
 class RegistryImage extends ContainerImage {
   public constructor(private readonly name: string) {
@@ -61,7 +63,8 @@ class RegistryImage extends ContainerImage {
     const found = IN_ECR.exec(this.name)?.groups;
     if (found) {
       const { account, region, repository: resourceName } = found;
-      grantPull(puller, Stack.of(scope).formatArn({ service: 'ecr', account, region, resource: 'repository', resourceName }));
+      const arn = Stack.of(scope).formatArn({ service: 'ecr', account, region, resource: 'repository', resourceName });
+      grantPull(puller, arn);
     }
     return this.name;
   }
@@ -100,7 +103,8 @@ class AssetImage extends ContainerImage {
     const known = instanceType && !Token.isUnresolved(instanceType.toString());
     const isArm = known && instanceType.architecture === ec2.InstanceArchitecture.ARM_64;
     const platform = this.options?.platform ?? (isArm ? assets.Platform.LINUX_ARM64 : assets.Platform.LINUX_AMD64);
-    const asset = new assets.DockerImageAsset(scope, 'ContainerImage', { ...this.options, directory: this.directory, platform });
+    const props = { ...this.options, directory: this.directory, platform };
+    const asset = new assets.DockerImageAsset(scope, 'ContainerImage', props);
     return ContainerImage.fromDockerImageAsset(asset).bind(scope, puller);
   }
 }

@@ -74,7 +74,8 @@ func IsCalled(arguments []string) bool {
 	return len(arguments) > 2 && arguments[1] == job.AgentArgument
 }
 
-// Main does what the arguments say, and returns the exit code. Only the stub, the agent itself and its container start it.
+// Main does what the arguments say, and returns the exit code.
+// Only the stub, the agent itself and its container start it.
 func Main(arguments []string, m Machine) int {
 	if !IsCalled(arguments) {
 		fmt.Fprintln(os.Stderr, "This is CommandRunner's agent. The provider starts it on an instance.")

@@ -138,9 +138,12 @@ func (r *run) inContainer() supervisor.Outcome {
 	}
 	if image.PullProblem != "" {
 		r.notes.NotPulled = true
-		_, _ = fmt.Fprintln(r.printed, job.ConsoleLine("running the instance's own copy of the image: "+image.PullProblem))
+		line := job.ConsoleLine("running the instance's own copy of the image: " + image.PullProblem)
+		_, _ = fmt.Fprintln(r.printed, line)
 	}
-	request := container.Request{Job: r.job, Image: image, Secrets: r.fetched.Values, Inherited: container.Inherited(r.environment)}
+	request := container.Request{
+		Job: r.job, Image: image, Secrets: r.fetched.Values, Inherited: container.Inherited(r.environment),
+	}
 	return container.Run(engine, request, r.printed, r.beforeAttempt)
 }
 

@@ -98,7 +98,8 @@ func (s *server) Execute(j job.Job, claimToken func() error, keep func(job.Repor
 	return nil
 }
 
-// removeScratch removes a run's container and files. The script is last, since it tells the next order that there is more.
+// removeScratch removes a run's container and files.
+// The script is last, since it tells the next order that there is more.
 func removeScratch() {
 	container.RemoveLeft()
 	command.Remove(job.SecretsFolder, job.OutputFile, job.PreviousOutputFile, job.SourceFolder, command.PreludeFile, command.LineFile, job.ScriptFile)

@@ -117,11 +117,13 @@ func (i *images) get(command *engine.Resource, name string, at template.Position
 		}
 		return loaded, nil
 	}
-	howToGive := fmt.Sprintf("Write it to a file with docker save, and add %s", i.options.Style.Pair("--image", name, "FILE"))
+	howToGive := fmt.Sprintf("Write it to a file with docker save, and add %s",
+		i.options.Style.Pair("--image", name, "FILE"))
 	cached, isCached := i.cache.Pulled(name)
 	if !i.options.Sandbox.Network {
 		if !isCached {
-			return cached, fmt.Errorf("a rehearsal pulls %s only with %s. %s", name, i.options.Style.Network(), howToGive)
+			return cached, fmt.Errorf("a rehearsal pulls %s only with %s. %s", name, i.options.Style.Network(),
+				howToGive)
 		}
 		return cached, nil
 	}
@@ -137,20 +139,24 @@ func (i *images) get(command *engine.Resource, name string, at template.Position
 	return pulled, fmt.Errorf("can't pull %s: %w. %s", name, err, howToGive)
 }
 
-// checkArchitecture leaves an image that suits neither this computer nor the instance for the agent to refuse, as it would on AWS.
+// checkArchitecture leaves an image that suits neither this computer nor the instance for the agent to refuse,
+// as it would on AWS.
 func (i *images) checkArchitecture(command *engine.Resource, found container.Image, at template.Position) error {
 	declared := command.Properties.Get("InstanceType")
 	configured, _ := i.options.TypeConfiguration["InstanceType"].(string)
 	instanceType := cmp.Or(declared.Text, configured, "t3.medium")
 	fitsInstance := found.RunsOn(strings.Replace(cloud.Architecture(instanceType), "x86_64", "amd64", 1))
 	isUnknown := declared.IsPending() || declared.IsStandIn() ||
-		command.Properties.Get("InstanceId").Kind != template.None || command.Properties.Get("InstanceTags").Kind != template.None
+		command.Properties.Get("InstanceId").Kind != template.None ||
+		command.Properties.Get("InstanceTags").Kind != template.None
 	switch fitsHere := found.RunsOn(runtime.GOARCH); {
 	case !fitsHere && (fitsInstance || isUnknown):
-		return fmt.Errorf("the image is for the architecture %s, and this computer is %s. Rehearse with one that is built for linux/%[2]s",
+		return fmt.Errorf("the image is for the architecture %s, and this computer is %s. "+
+			"Rehearse with one that is built for linux/%[2]s",
 			found.Architecture, runtime.GOARCH)
 	case fitsHere && !fitsInstance && !isUnknown:
-		i.journal.NoteAt(at, "the image that %s runs here is for %s, and its %s instance is not. On AWS the registry must have it for both.",
+		i.journal.NoteAt(at, "the image that %s runs here is for %s, and its %s instance is not. "+
+			"On AWS the registry must have it for both.",
 			command.Path(), found.Architecture, instanceType)
 	}
 	return nil
@@ -159,7 +165,8 @@ func (i *images) checkArchitecture(command *engine.Resource, found container.Ima
 func (i *images) noteUnused() {
 	wanted := slices.Sorted(maps.Keys(i.wanted))
 	for _, given := range slices.Sorted(maps.Keys(i.options.Images)) {
-		if !slices.ContainsFunc(wanted, func(name string) bool { return image.FullName(name) == image.FullName(given) }) {
+		isSame := func(name string) bool { return image.FullName(name) == image.FullName(given) }
+		if !slices.ContainsFunc(wanted, isSame) {
 			i.journal.Note("Nothing used the image that is given for %s.%s", given, spelling.DidYouMean(given, wanted))
 		}
 	}

@@ -25,7 +25,8 @@ type Options struct {
 
 	// Bucket, if set, takes each local Source. Only a real account needs one.
 	Bucket Bucket
-	// AWS, if set, is the real account to use. The next seven options are for the embedded cloud, and then have no effect.
+	// AWS, if set, is the real account to use. The next seven options are for the embedded cloud, and then
+	// have no effect.
 	AWS *aws.Config
 	// Cloud describes the account. Its Permissions default to the schema's.
 	Cloud cloud.Options
@@ -34,7 +35,8 @@ type Options struct {
 	// Secrets maps a reference to what it holds. A Secrets Manager ARN without a JSON key holds the whole
 	// secret; with one, that field. A placeholder's name stands for the secret that it holds.
 	Secrets map[string]string
-	// Images maps a ContainerImage, or a resource's name, to an archive of that image. Any other is pulled, if the Sandbox has Network.
+	// Images maps a ContainerImage, or a resource's name, to an archive of that image.
+	// Any other is pulled, if the Sandbox has Network.
 	Images map[string]string
 	// ImageCache is where they are unpacked. Empty means the user's own cache.
 	ImageCache string

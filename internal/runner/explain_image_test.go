@@ -39,14 +39,16 @@ func TestAnImageThatStartsNothingSaysWhatToDo(t *testing.T) {
 		{job.ImageUnusable, job.NoDocker, "app", false, "an ImageId that has Docker"},
 	} {
 		run := runner.Run{
-			Script: spec.Script{Kind: spec.Command}, Origin: runner.Origin{Account: "123456789012", Region: "eu-west-1"},
-			Spec: spec.Spec{ContainerImage: c.image, UsesServer: c.onServer},
+			Script: spec.Script{Kind: spec.Command},
+			Origin: runner.Origin{Account: "123456789012", Region: "eu-west-1"},
+			Spec:   spec.Spec{ContainerImage: c.image, UsesServer: c.onServer},
 		}
 		sent := &job.Failure{Kind: c.kind, Cause: c.cause, Tail: "the evidence"}
 		reported, _ := job.ParseFailure(sent.Reason())
 		outcome := runner.Explainer{Run: run, Place: "in stack s", Role: "Role r"}.Reported(reported)
 		message := outcome.Failure.Error()
-		if outcome.Effect != job.NotStarted || !strings.Contains(message, c.words) || !strings.Contains(message, sent.Tail) {
+		if outcome.Effect != job.NotStarted || !strings.Contains(message, c.words) ||
+			!strings.Contains(message, sent.Tail) {
 			t.Errorf("%s, %s: got %s and %s", c.kind, c.cause, outcome.Effect, message)
 		}
 	}

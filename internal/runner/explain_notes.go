@@ -8,7 +8,8 @@ import (
 	"github.com/example/commandrunner/internal/script"
 )
 
-const notPulled = "the ContainerImage could not be pulled, so the instance ran its own copy, which may be older. The log says why."
+const notPulled = "the ContainerImage could not be pulled, so the instance ran its own copy, which may be older. " +
+	"The log says why."
 
 // warning words a report's notes for the message of a run that has succeeded.
 func (e Explainer) warning(notes job.Notes) string {

@@ -8,7 +8,8 @@ import (
 )
 
 func (s Spec) checkContainerImage() error {
-	const form = "ContainerImage must be an image's name, as docker pull takes it: [REGISTRY/]NAME[:TAG][@sha256:DIGEST]"
+	const form = "ContainerImage must be an image's name, as docker pull takes it: " +
+		"[REGISTRY/]NAME[:TAG][@sha256:DIGEST]"
 	ref, valid := job.ParseImage(s.ContainerImage)
 	_, inECR := ref.ECR()
 	switch {

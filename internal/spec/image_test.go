@@ -23,14 +23,16 @@ func TestTheFormsOfAContainerImage(t *testing.T) {
 	} {
 		p := parse(t, fields)
 		err := Validate(p, MergeSettings(p, Config{}, nil), home)
-		if (err == nil) != (says == "") || err != nil && (!strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hush")) {
+		if (err == nil) != (says == "") || err != nil &&
+			(!strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hush")) {
 			t.Errorf("%s: got %v, want %q", fields, err, says)
 		}
 	}
 }
 
 func TestThePullTakesItsTimeFromTheLongestTimeout(t *testing.T) {
-	if got := Resolve(parse(t, `"ContainerImage":"a","Timeout":"43200"`), Settings{}).Timeout; got != 41400*time.Second {
+	got := Resolve(parse(t, `"ContainerImage":"a","Timeout":"43200"`), Settings{}).Timeout
+	if got != 41400*time.Second {
 		t.Errorf("got %v", got)
 	}
 }

@@ -16,12 +16,15 @@ import (
 func BenchmarkTryImage(b *testing.B) {
 	dir := b.TempDir()
 	b.Setenv("XDG_CACHE_HOME", filepath.Join(dir, "cache"))
-	archive, plain, contained := filepath.Join(dir, "image.tar"), filepath.Join(dir, "plain.yaml"), filepath.Join(dir, "image.yaml")
-	const template = "Resources: {R: {Type: 'Example::CloudFormation::CommandRunner', Properties: {Command: 'true', ContainerImage: '%s'}}}"
+	archive := filepath.Join(dir, "image.tar")
+	plain, contained := filepath.Join(dir, "plain.yaml"), filepath.Join(dir, "image.yaml")
+	const template = "Resources: {R: {Type: 'Example::CloudFormation::CommandRunner', Properties: {Command: 'true', " +
+		"ContainerImage: '%s'}}}"
 	// A child's peak memory starts at its parent's, so the image is made in a process of its own.
 	maker := exec.Command(os.Args[0], "-test.run", "TestMakeLargeImage")
 	maker.Env = append(os.Environ(), largeImageVariable+"="+archive)
-	err := cmp.Or(maker.Run(), os.WriteFile(plain, fmt.Appendf(nil, template, ""), 0o600), os.WriteFile(contained, fmt.Appendf(nil, template, "large"), 0o600))
+	err := cmp.Or(maker.Run(), os.WriteFile(plain, fmt.Appendf(nil, template, ""), 0o600),
+		os.WriteFile(contained, fmt.Appendf(nil, template, "large"), 0o600))
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -42,7 +42,8 @@ func decode[T any](t *testing.T, data []byte) (value T) {
 
 func TestContractInputsUseEveryProperty(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(root, "inputs/inputs_*_create.json"))
-	// A set's commands must succeed, and the bed's instances have no Docker. test_handler.py goes as far as that allows.
+	// A set's commands must succeed, and the bed's instances have no Docker.
+	// test_handler.py goes as far as that allows.
 	used := map[string]bool{"ContainerImage": true}
 	for _, file := range files {
 		for name := range decode[map[string]any](t, read(t, "inputs/"+filepath.Base(file))) {

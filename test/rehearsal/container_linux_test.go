@@ -35,7 +35,8 @@ func toolImage(t *testing.T, programs ...string) imagetest.Image {
 	must(t, err)
 	return imagetest.Image{
 		Layers: []imagetest.Layer{layer, {imagetest.File("opt/tool/version", "one\n")}},
-		Config: v1.Config{User: "1001", Entrypoint: []string{"/none"}, WorkingDir: "/opt/tool", Env: []string{"PATH=/bin", "TOOL=theirs"}},
+		Config: v1.Config{User: "1001", Entrypoint: []string{"/none"}, WorkingDir: "/opt/tool",
+			Env: []string{"PATH=/bin", "TOOL=theirs"}},
 	}
 }
 
@@ -63,8 +64,10 @@ func created(t *testing.T, options rehearsal.Options, d rehearsal.Deployment) re
 
 func TestEverythingWorksInAnImage(t *testing.T) {
 	t.Parallel()
-	const command = `echo "it is $S"; echo "new-$$-walnut" >"$COMMANDRUNNER_SECRETS_DIR/KEY"; cat "$COMMANDRUNNER_SECRETS_DIR/KEY" >/dev/stderr
-echo $(id -u) $TOOL "$TEXT" ${#S} $GIVEN $AWS_ACCESS_KEY_ID $(cat note /opt/tool/version) $(helm) ${COMMANDRUNNER_REHEARSAL-} >/result
+	const command = `echo "it is $S"; echo "new-$$-walnut" >"$COMMANDRUNNER_SECRETS_DIR/KEY"
+cat "$COMMANDRUNNER_SECRETS_DIR/KEY" >/dev/stderr
+echo $(id -u) $TOOL "$TEXT" ${#S} $GIVEN $AWS_ACCESS_KEY_ID $(cat note /opt/tool/version) $(helm) \
+	${COMMANDRUNNER_REHEARSAL-} >/result
 echo changed >/opt/tool/version; ln -sf /result /command-output.txt`
 	options := withImage(t, toolImage(t, "sh", "cat", "id", "ln"))
 	stubbed := withStub(t, "helm", `: >"$COMMANDRUNNER_STUB_STATE/called"; echo stubbed`)
@@ -74,9 +77,11 @@ echo changed >/opt/tool/version; ln -sf /result /command-output.txt`
 	must(t, os.WriteFile(filepath.Join(source, "note"), []byte("noted\n"), 0o600))
 	for where, place := range places {
 		d := parsed(t, other("Key", "AWS::SecretsManager::Secret", ""), contained(command,
-			place+", Source: '"+source+`', Environment: {TEXT: "'ö' $a"}, Secrets: {S: /s}, SecretOutputs: {KEY: !Ref Key}`))
+			place+", Source: '"+source+"', "+
+				`Environment: {TEXT: "'ö' $a"}, Secrets: {S: /s}, SecretOutputs: {KEY: !Ref Key}`))
 		got := created(t, options, d)
-		if got.Attributes["Output"] != "1001 theirs 'ö' $a 9 given rehearsal-dummy-key noted one stubbed" || got.Log != "it is ***\n***\n" {
+		if got.Attributes["Output"] != "1001 theirs 'ö' $a 9 given rehearsal-dummy-key noted one stubbed" ||
+			got.Log != "it is ***\n***\n" {
 			t.Errorf("%s: got %+v", where, got)
 		}
 	}
@@ -94,11 +99,14 @@ func TestHowACommandEndsInAnImage(t *testing.T) {
 		"bash names the line":        {bash, "true\nfalse | cat\necho two", "", "at line 2, `false | cat`"},
 		"set +e goes on":             {sh, "set +e\nfalse\necho $PWD >/command-output.txt", "", "/opt/tool"},
 		"a #! line picks":            {bash, "#!/bin/cat\nsaid by cat", "SuccessExitCodes: [1]", "said by cat"},
-		"a retry finds the files":    {sh, "[ -e /tried ] || { : >/tried; exit 1; }; echo again >/command-output.txt", "Retries: 1", "again"},
-		"a timeout sends TERM":       {sh, "trap 'echo cleaned up; exit' TERM; sleep 60 & wait", "Timeout: 1", "cleaned up"},
-		"an output that is no text":  {sh, `printf '\377' >/command-output.txt`, "", "0xff"},
-		"a daemon ends with the run": {sh, "setsid sleep 600 >/dev/null 2>&1 & echo left >/command-output.txt", "InstanceId: i-01234567", "left"},
-		"the supervisor is killed":   {sh, "kill -9 $PPID", "", "its outcome is unknown"},
+		"a retry finds the files": {sh, "[ -e /tried ] || { : >/tried; exit 1; }; echo again >/command-output.txt",
+			"Retries: 1", "again"},
+		"a timeout sends TERM": {sh, "trap 'echo cleaned up; exit' TERM; sleep 60 & wait", "Timeout: 1",
+			"cleaned up"},
+		"an output that is no text": {sh, `printf '\377' >/command-output.txt`, "", "0xff"},
+		"a daemon ends with the run": {sh, "setsid sleep 600 >/dev/null 2>&1 & echo left >/command-output.txt",
+			"InstanceId: i-01234567", "left"},
+		"the supervisor is killed": {sh, "kill -9 $PPID", "", "its outcome is unknown"},
 	} {
 		t.Run(what, func(t *testing.T) {
 			t.Parallel()
@@ -164,7 +172,8 @@ func TestWhatARehearsalSaysOfItsImages(t *testing.T) {
 	options.Images["tool:2"] = os.DevNull
 	_, notes, err := try(t.Context(), options, rehearsal.Note, parsed(t, contained("true", "InstanceType: "+otherType)))
 	must(t, err)
-	wantText(t, strings.Join(notes, "\n"), "the registry must have it for both", "Nothing used the image that is given for tool:2")
+	wantText(t, strings.Join(notes, "\n"), "the registry must have it for both",
+		"Nothing used the image that is given for tool:2")
 
 	foreign := toolImage(t, "sh")
 	foreign.Architecture = otherArchitecture
@@ -176,19 +185,23 @@ func TestAPullNeedsARoute(t *testing.T) {
 	t.Parallel()
 	endpoint := func(name, service string) string {
 		return other(name, "AWS::EC2::VPCEndpoint",
-			"VpcId: !Ref Vpc, VpcEndpointType: Interface, PrivateDnsEnabled: true, ServiceName: com.amazonaws.us-east-1."+service)
+			"VpcId: !Ref Vpc, VpcEndpointType: Interface, PrivateDnsEnabled: true, ServiceName: "+
+				"com.amazonaws.us-east-1."+service)
 	}
 	const inECR = "!GetAtt Repo.RepositoryUri"
 	options, api := withImage(t, toolImage(t, "sh")), endpoint("Api", "ecr.api")
 	for _, c := range []struct{ image, subnet, endpoints, note, reason string }{
 		{inECR, "Isolated", api + endpoint("Dkr", "ecr.dkr"), "Dkr (an endpoint)", ""},
 		{inECR, "Isolated", api, "an interface endpoint for ecr.dkr", "no route to ecr.dkr"},
-		{"tool", "Isolated", api + endpoint("Dkr", "ecr.dkr"), "copy the image to this region's ECR", "no route to the internet"},
+		{"tool", "Isolated", api + endpoint("Dkr", "ecr.dkr"), "copy the image to this region's ECR",
+			"no route to the internet"},
 		{"registry.internal/tool", "Isolated", "", "no route to the internet", ""},
 		{"tool", "Private", "", "Nat (a NAT gateway)", ""},
 	} {
-		report, notes, err := try(t.Context(), options, rehearsal.Note, parsed(t, c.endpoints, other("Repo", "AWS::ECR::Repository", ""),
-			runner("R", "Command: 'true', Role: !Ref Profile, ContainerImage: "+c.image+", SubnetId: !Ref "+c.subnet), network))
+		properties := "Command: 'true', Role: !Ref Profile, ContainerImage: " + c.image + ", SubnetId: !Ref " + c.subnet
+		report, notes, err := try(t.Context(), options, rehearsal.Note,
+			parsed(t, c.endpoints, other("Repo", "AWS::ECR::Repository", ""),
+				runner("R", properties), network))
 		if err != nil || report.OK() != (c.reason == "") {
 			t.Fatalf("%+v: got %+v and %v", c, report, err)
 		}

@@ -13,12 +13,13 @@ func TestWhichMachineImageAContainerGets(t *testing.T) {
 		declared, configuration props
 		want                    string
 	}{
-		"the default":                    {contained, nil, cloud.ImageECSX86},
-		"the default for Arm":            {with(contained, "InstanceType", "t4g.small"), nil, cloud.ImageECSArm},
-		"its own":                        {with(contained, "ImageId", cloud.ImageX86), nil, cloud.ImageX86},
-		"not the account's usual one":    {contained, props{"ImageId": cloud.ImageX86}, cloud.ImageECSX86},
-		"the account's for containers":   {contained, props{"ContainerHostImageId": cloud.ImageX86}, cloud.ImageX86},
-		"that one only with a container": {props{"Command": "say:a"}, props{"ContainerHostImageId": cloud.ImageECSX86}, cloud.ImageX86},
+		"the default":                  {contained, nil, cloud.ImageECSX86},
+		"the default for Arm":          {with(contained, "InstanceType", "t4g.small"), nil, cloud.ImageECSArm},
+		"its own":                      {with(contained, "ImageId", cloud.ImageX86), nil, cloud.ImageX86},
+		"not the account's usual one":  {contained, props{"ImageId": cloud.ImageX86}, cloud.ImageECSX86},
+		"the account's for containers": {contained, props{"ContainerHostImageId": cloud.ImageX86}, cloud.ImageX86},
+		"that one only with a container": {props{"Command": "say:a"}, props{"ContainerHostImageId": cloud.ImageECSX86},
+			cloud.ImageX86},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -44,7 +45,8 @@ func TestADiskSmallerThanTheContainerHostsIsRefused(t *testing.T) {
 
 func TestEachCommandRunsInItsOwnVersionsImage(t *testing.T) {
 	onBothRunners(t, func(w *world, base props) {
-		one := with(base, "Command", "say:a", "RollbackCommand", "undo:", "DeleteCommand", "remove", "ContainerImage", "tool:1")
+		one := with(base, "Command", "say:a", "RollbackCommand", "undo:", "DeleteCommand", "remove", "ContainerImage",
+			"tool:1")
 		two := with(one, "ContainerImage", "tool:2")
 		id := w.succeeds(w.create(one))
 		w.succeeds(w.update(id, one, two))

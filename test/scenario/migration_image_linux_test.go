@@ -51,8 +51,9 @@ func TestTheMigrationFromAnImageWithRealPostgreSQL(t *testing.T) {
 	secret, _ := json.Marshal(map[string]string{"username": db.user, "password": db.password})
 	archive := filepath.Join(t.TempDir(), "image.tar")
 	r := rehearsal.New(rehearsal.Options{
-		Provider: inprocess.Invoke, Lenient: true, Sandbox: machines, Secrets: map[string]string{secretARN: string(secret)},
-		Images: map[string]string{"Migration": archive}, ImageCache: t.TempDir(),
+		Provider: inprocess.Invoke, Lenient: true, Sandbox: machines,
+		Secrets: map[string]string{secretARN: string(secret)},
+		Images:  map[string]string{"Migration": archive}, ImageCache: t.TempDir(),
 	})
 	defer r.Close()
 
@@ -74,12 +75,14 @@ func TestTheMigrationFromAnImageWithRealPostgreSQL(t *testing.T) {
 			"SubnetId": "subnet-0a1b2c3d4e5f60718", "ClientGroupId": "sg-0a1b2c3d4e5f60718",
 		}})
 		got := step.Resources["Migration"]
-		if err != nil || got.Runs != 1 || strings.Contains(step.Status, "ROLLBACK") != (c.refusal != "") || !strings.Contains(got.Reason, c.refusal) {
+		if err != nil || got.Runs != 1 || strings.Contains(step.Status, "ROLLBACK") != (c.refusal != "") ||
+			!strings.Contains(got.Reason, c.refusal) {
 			t.Fatalf("tag %s: got %+v, %v", c.tag, step, err)
 		}
 		state := db.query(`SELECT string_agg(number::text, ' ' ORDER BY number), (SELECT count(*) FROM orders) FROM schema_migrations`)
 		if state != c.state || !strings.Contains(state, step.Outputs["SchemaVersion"]+"|") {
-			t.Fatalf("after tag %s the database has %s, want %s, and the stack says %v", c.tag, state, c.state, step.Outputs)
+			t.Fatalf("after tag %s the database has %s, want %s, and the stack says %v", c.tag, state, c.state,
+				step.Outputs)
 		}
 	}
 	if deleted := r.Delete(); deleted.Status != "DELETE_COMPLETE" || len(r.Cloud.Leftovers()) > 0 {

@@ -13,31 +13,37 @@ import (
 // likeECSOptimized has Docker wait for the user data, and queues an ECS agent behind both.
 const likeECSOptimized = `mkdir /etc/systemd/system/docker.service.d
 printf '[Unit]\nAfter=cloud-final.service\n' >/etc/systemd/system/docker.service.d/order.conf
-printf '[Unit]\nRequires=docker.service\nAfter=docker.service cloud-final.service\n[Service]\nExecStart=/bin/touch /joined\n' \
-	>/usr/lib/systemd/system/ecs.service
+printf '%s\n' '[Unit]' Requires=docker.service 'After=docker.service cloud-final.service' \
+	'[Service]' 'ExecStart=/bin/touch /joined' >/usr/lib/systemd/system/ecs.service
 systemctl daemon-reload; systemctl start --no-block ecs.service
 `
 
 // leftWithDocker lists containers, volumes, and the agent's login and trace.
-const leftWithDocker = `docker ps -aq; docker volume ls -q; ls -d /run/commandrunner* /var/lib/commandrunner/container 2>/dev/null`
+const leftWithDocker = `docker ps -aq; docker volume ls -q
+ls -d /run/commandrunner* /var/lib/commandrunner/container 2>/dev/null`
 
 func TestContainerOnANewInstance(t *testing.T) {
-	// The registry is in another account and region. The stand-in for the role is in variables, and the network is the host's.
-	j := newJob(`{ echo "$AWS_ACCESS_KEY_ID $AWS_REGION ${#S}"; wget -qO- ` + origin + `/seed/meta-data; }` + out + `; echo "it is $S"`)
+	// The registry is in another account and region.
+	// The stand-in for the role is in variables, and the network is the host's.
+	j := newJob(`{ echo "$AWS_ACCESS_KEY_ID $AWS_REGION ${#S}"; wget -qO- ` + origin + `/seed/meta-data; }` + out +
+		`; echo "it is $S"`)
 	j.ContainerImage, j.Secrets = ecrRegistry+"/sh:1", map[string]string{"S": "/s"}
 	j.LogGroup, j.LogStream = "group", "k3x9/create"
 	in := launch{prepare: configureDocker + likeECSOptimized, withRegistry: true}.run(t, j)
 	equal(t, in.output(), "test eu-west-1 20\ninstance-id: i-0test")
 	equal(t, in.soFar().log, []string{"it is ***"})
 	equal(t, in.sh(cloudInitErrors), `"errors":[]`)
-	equal(t, in.sh("systemctl is-system-running --wait >/dev/null; sleep 3; systemctl list-jobs --no-legend | grep ecs; ls /joined 2>/dev/null"), "")
+	in.sh("systemctl is-system-running --wait; sleep 3")
+	equal(t, in.sh("systemctl list-jobs --no-legend | grep ecs; ls /joined 2>/dev/null"), "")
 	equal(t, in.sh(leftWithDocker), "")
 	in.endsItself(job.Linger)
 }
 
 // TestContainersOnAServer is one scenario on one machine. Each step must leave nothing with Docker.
 func TestContainersOnAServer(t *testing.T) {
-	in := existing{launch{prepare: configureDocker, withRegistry: true}.boot(t, func(*jobtest.Bucket) string { return installSSMAgent })}
+	in := existing{launch{prepare: configureDocker, withRegistry: true}.boot(t, func(*jobtest.Bucket) string {
+		return installSSMAgent
+	})}
 	in.awaitBoot(1)
 	in.step("NoDocker", noDocker)
 	for _, step := range []struct {
@@ -47,7 +53,8 @@ func TestContainersOnAServer(t *testing.T) {
 		{"DeniedPull", deniedPull}, {"OnlyShAndAnEntrypoint", onlyShAndAnEntrypoint}, {"User1001", user1001},
 		{"SecretsStayInMemory", secretsStayInMemory}, {"TimeoutWithATrap", timeoutWithATrap},
 		{"CancelledOrder", cancelledOrder}, {"KilledAgent", killedAgent}, {"KilledContainer", killedContainer},
-		{"ImagesThatStartNothing", imagesThatStartNothing}, {"ImageThatIsThere", imageThatIsThere}, {"DiskTooSmall", diskTooSmall},
+		{"ImagesThatStartNothing", imagesThatStartNothing}, {"ImageThatIsThere", imageThatIsThere},
+		{"DiskTooSmall", diskTooSmall},
 	} {
 		t.Run(step.name, func(t *testing.T) { // a step doesn't need the one before it to pass
 			in := existing{&instance{qemu: in.qemu, server: in.server, t: t}}
@@ -90,26 +97,31 @@ func noDocker(t *testing.T, in existing) {
 	in.refuses(privateRegistry+"/sh:1", job.ImageUnusable, job.NoDocker, "daemon running")
 	equal(t, in.sh("mv /usr/bin/docker /usr/bin/docker.away"), "")
 	in.refuses(privateRegistry+"/sh:1", job.ImageUnusable, job.NoDocker, "no docker program")
-	equal(t, in.sh("mv /usr/bin/docker.away /usr/bin/docker; systemctl is-active docker; systemctl start docker"), "inactive")
+	equal(t, in.sh("mv /usr/bin/docker.away /usr/bin/docker; systemctl is-active docker; systemctl start docker"),
+		"inactive")
 }
 
 func deniedPull(t *testing.T, in existing) {
 	in.refuses(privateRegistry+"/sh:1", job.ImageUnavailable, job.Denied, "no basic auth credentials")
-	in.refuses(strings.Replace(ecrRegistry, ecrRegion, "eu-west-1", 1)+"/sh:1", job.ImageUnavailable, job.Denied, "ecr:GetAuthorizationToken")
-	logIn := fmt.Sprintf("echo %s | HOME=/root docker login -u %s --password-stdin %s 2>/dev/null", registryPassword, registryUser, privateRegistry)
+	in.refuses(strings.Replace(ecrRegistry, ecrRegion, "eu-west-1", 1)+"/sh:1", job.ImageUnavailable, job.Denied,
+		"ecr:GetAuthorizationToken")
+	logIn := fmt.Sprintf("echo %s | HOME=/root docker login -u %s --password-stdin %s 2>/dev/null", registryPassword,
+		registryUser, privateRegistry)
 	equal(t, in.sh(logIn), "Login Succeeded")
 }
 
 func onlyShAndAnEntrypoint(t *testing.T, in existing) {
 	o := inImage(privateRegistry+"/sh:1", "sh", `[ -e /tried ] || { : >/tried; false | cat; echo "went on" >/tried; }
 setsid sleep 901 >/dev/null 2>&1 &
-echo $(id -u) $PWD $TOOL $HOME "$TEXT" $(cat /tried "$COMMANDRUNNER_PREVIOUS_OUTPUT_FILE") >/new; mv /new /command-output.txt`)
+echo $(id -u) $PWD $TOOL $HOME "$TEXT" $(cat /tried "$COMMANDRUNNER_PREVIOUS_OUTPUT_FILE") >/new
+mv /new /command-output.txt`)
 	o.Job.Retries, o.Job.Previous, o.Job.Environment = 1, new("before"), map[string]string{"TEXT": "a\n'ö' $b"}
 	equal(t, in.send(o).output(), "0 /app 1 / a\n'ö' $b before")
 }
 
 func user1001(t *testing.T, in existing) {
-	o := inImage(privateRegistry+"/user:1", "user", `echo said >/dev/stderr; yes() { while echo y; do :; done; }; yes | { read -r _; }
+	o := inImage(privateRegistry+"/user:1", "user", `echo said >/dev/stderr
+yes() { while echo y; do :; done; }; yes | { read -r _; }
 echo made >mine; echo "key-$RANDOM-Kettle" >"$COMMANDRUNNER_SECRETS_DIR/KEY"; cat "$COMMANDRUNNER_SECRETS_DIR/KEY"
 echo $(id -u) $(id -G) $USER $HOME $(cat note.txt mine) $({ : >/etc/mine; } 2>/dev/null || echo refused)`+out)
 	o.Job.Source, o.Job.LogGroup, o.Job.LogStream = "s3://files/note.txt", "group", "k3x9/create"
@@ -129,7 +141,8 @@ echo $(id -u) $(id -G) $USER $HOME $(cat note.txt mine) $({ : >/etc/mine; } 2>/d
 // awaitSleeper waits until the command is in its sleep 901.
 func (i invocation) awaitSleeper() {
 	i.in.t.Helper()
-	ended := i.in.sh("until pgrep -fx 'sleep 901' >/dev/null || cat " + i.folder + "/exit.json 2>/dev/null; do sleep 1; done")
+	ended := i.in.sh("until pgrep -fx 'sleep 901' >/dev/null || cat " + i.folder +
+		"/exit.json 2>/dev/null; do sleep 1; done")
 	if ended != "" {
 		i.in.t.Fatalf("the order ended with %s", ended)
 	}
@@ -142,7 +155,8 @@ func secretsStayInMemory(t *testing.T, in existing) {
 	running.awaitSleeper()
 	// The pattern doesn't match itself in the list of processes. A login is in base64.
 	const find = `grep -aE 'Kettl[e]|QVdTOnJlZ2lzdH[J]'`
-	equal(t, in.sh("docker ps -q | wc -l; docker inspect $(docker ps -q) | "+find+"; cat /proc/[0-9]*/cmdline 2>/dev/null | "+find), "1")
+	equal(t, in.sh("docker ps -q | wc -l; docker inspect $(docker ps -q) | "+find), "1")
+	equal(t, in.sh("cat /proc/[0-9]*/cmdline 2>/dev/null | "+find), "")
 	equal(t, in.sh(find+" -rl -D skip /var/lib/docker/containers /var/lib/containerd /var/lib/ssm /run /var/log "+
 		"/var/lib/commandrunner /var/lib/docker/overlay2/*/diff/var --exclude=commandrunner 2>/dev/null"), "")
 	in.sh("pkill -fx 'sleep 901'")

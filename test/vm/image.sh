@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the machine that make test-vm boots: Debian 12 with cloud-init, systemd, curl, wget and Docker.
-# Usage: image.sh FOLDER. It writes disk.raw, vmlinuz and initrd there, and the shells that container images are made of.
+# Usage: image.sh FOLDER. It writes disk.raw, vmlinuz and initrd there, and two shells for container images.
 set -euo pipefail
 
 out=$1

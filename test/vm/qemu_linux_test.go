@@ -42,7 +42,8 @@ func startQemu(dir, server, snapshot string) (*qemu, error) {
 	arguments := []string{
 		"-accel", "tcg", "-icount", "shift=0,sleep=on", "-rtc", "clock=vm", "-M", "q35", "-m", "768", "-nodefaults", "-display", "none",
 		"-kernel", filepath.Join(*image, "vmlinuz"), "-initrd", filepath.Join(*image, "initrd"),
-		"-append", "root=/dev/vda rw console=ttyS0 quiet mitigations=off apparmor=0 ds=nocloud-net;s=" + origin + "/seed/",
+		"-append",
+		"root=/dev/vda rw console=ttyS0 quiet mitigations=off apparmor=0 ds=nocloud-net;s=" + origin + "/seed/",
 		"-drive", "file=disk.qcow2,if=virtio", "-device", "virtio-rng-pci", "-device", "virtio-net-pci,netdev=net,romfile=",
 		"-netdev", "user,id=net,restrict=on,ipv6=off,guestfwd=tcp:" + serverAddress + ":80-cmd:socat - TCP:" + server,
 		"-serial", "file:console", "-serial", "unix:shell,server=on,wait=off", "-monitor", "unix:monitor,server=on,wait=off",

@@ -42,7 +42,8 @@ const (
 	noRegistry = "nowhere.test"
 )
 
-const configureDocker = `printf '%s\n' '` + serverAddress + ` ` + privateRegistry + ` ` + ecrRegistry + `' '10.0.2.101 ` + noRegistry + `' >>/etc/hosts
+const configureDocker = `printf '%s\n' '` + serverAddress + ` ` + privateRegistry + ` ` + ecrRegistry + `' \
+	'10.0.2.101 ` + noRegistry + `' >>/etc/hosts
 mkdir -p /etc/docker; echo '{"insecure-registries": ["10.0.2.0/24"]}' >/etc/docker/daemon.json
 `
 
@@ -127,7 +128,8 @@ func (r registry) pushIndex(tag string, i imagetest.Image) {
 	r.t.Helper()
 	ref, built := r.build(tag, i)
 	platform := v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: i.Architecture}}
-	must(r.t, remote.WriteIndex(ref, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: built, Descriptor: platform}), login))
+	must(r.t, remote.WriteIndex(ref, mutate.AppendManifests(empty.Index,
+		mutate.IndexAddendum{Add: built, Descriptor: platform}), login))
 }
 
 // shell is a layer with one of the static programs that image.sh left, under each of these names.
@@ -157,7 +159,8 @@ func (r registry) fill() {
 		Entrypoint: []string{"/bin/no-such-program"}, Cmd: []string{"serve"}, Env: []string{"PATH=/bin", "TOOL=1"},
 		WorkingDir: "/app", Volumes: map[string]struct{}{"/data": {}},
 	}})
-	r.push("user:1", image{Layers: layers{busybox, r.shell("bash-static", "bash"), accounts}, Config: v1.Config{User: "1001"}})
+	r.push("user:1", image{Layers: layers{busybox, r.shell("bash-static", "bash"), accounts},
+		Config: v1.Config{User: "1001"}})
 	r.push("stranger:1", image{Layers: layers{busybox}, Config: v1.Config{User: "app"}})
 	r.push("distroless:1", image{Layers: layers{accounts}})
 	r.push("arm:1", image{Layers: layers{busybox}, Architecture: "arm64"})

@@ -18,7 +18,8 @@ const secretValue = "tulip's [ö] \"Kettle\""
 // sourceText is what the one Source holds.
 const sourceText = "noted"
 
-// server is all that a machine can reach: its user data, the bucket, the two handles, the services that the agent calls, and a registry.
+// server is all that a machine can reach: its user data, the bucket, the two handles, the services that the
+// agent calls, and a registry.
 type server struct {
 	userData string
 	bucket   *jobtest.Bucket
@@ -112,7 +113,8 @@ func (s *server) aws(w http.ResponseWriter, r *http.Request, body []byte) {
 		answer["authorizationData"] = []map[string]string{{"authorizationToken": token}}
 	case action == "GetAuthorizationToken":
 		w.WriteHeader(http.StatusBadRequest)
-		answer["__type"], answer["message"] = "AccessDeniedException", "User: test is not authorized to perform: ecr:GetAuthorizationToken"
+		answer["__type"], answer["message"] = "AccessDeniedException", "User: test is not authorized to perform: "+
+			"ecr:GetAuthorizationToken"
 	}
 	_ = json.NewEncoder(w).Encode(answer) // the machine may have gone
 }

@@ -18,13 +18,18 @@ func TestWhyAPullFailed(t *testing.T) {
 		image, said string
 		want        job.Cause
 	}{
-		{ecr + "app", "pull access denied for " + ecr + "app, repository does not exist or may require 'docker login': " +
-			"denied: User: arn:aws:sts::123456789012:assumed-role/r/i is not authorized to perform: ecr:BatchGetImage", job.Denied},
+		{ecr + "app", "pull access denied for " + ecr +
+			"app, repository does not exist or may require 'docker login': " +
+			"denied: User: arn:aws:sts::123456789012:assumed-role/r/i is not authorized to perform: ecr:BatchGetImage",
+			job.Denied},
 		{ecr + "app", `Head "https://` + ecr + `v2/app/manifests/1": no basic auth credentials`, job.Denied},
-		{ecr + "app", "name unknown: The repository with name 'app' does not exist in the registry with id '123456789012'", job.Missing},
-		{ecr + "app:2", "manifest for " + ecr + "app:2 not found: manifest unknown: Requested image not found", job.Missing},
+		{ecr + "app", "name unknown: The repository with name 'app' does not exist in the registry with id " +
+			"'123456789012'", job.Missing},
+		{ecr + "app:2", "manifest for " + ecr + "app:2 not found: manifest unknown: Requested image not found",
+			job.Missing},
 		{ecr + "app", `error pulling image configuration: Get "https://layers.example/a?X-Amz-Signature=hush": dial tcp: i/o timeout`, job.Unreachable},
-		{"tool", "net/http: request canceled while waiting for connection (Client.Timeout exceeded while awaiting headers)", job.Unreachable},
+		{"tool", "net/http: request canceled while waiting for connection (Client.Timeout exceeded while awaiting " +
+			"headers)", job.Unreachable},
 		{"tool", "toomanyrequests: You have reached your pull rate limit.", job.Throttled},
 		{"tool", "no match for platform in manifest: not found", job.WrongPlatform},
 		{"team/denied-parties:2", "manifest for team/denied-parties:2 not found: manifest unknown", job.Missing},

@@ -78,7 +78,8 @@ func (d Docker) reach(ctx context.Context) error {
 	return nil
 }
 
-// startDocker ignores the units' order. On an ECS-optimized image they may wait for the user data to end, which this is.
+// startDocker ignores the units' order. On an ECS-optimized image they may wait for the user data to end,
+// which this is.
 func startDocker(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()

@@ -17,7 +17,8 @@ import (
 // loginFolder is Docker's configuration for one pull. It is in memory, and leaves root's own alone.
 const loginFolder = "/run/commandrunner-login"
 
-// logIn writes the role's login to loginFolder. A token is for one region, and for every account there that lets the role in.
+// logIn writes the role's login to loginFolder. A token is for one region, and for every account there that
+// lets the role in.
 func (d Docker) logIn(ctx context.Context, host string, registry job.ECR) error {
 	ctx, cancel := context.WithTimeout(ctx, account.CallLimit)
 	defer cancel()

@@ -17,7 +17,8 @@ type Image struct {
 	PullProblem string
 }
 
-// RunsOn reports whether it is for Linux on an architecture, as Go names that. One that doesn't say is given the chance.
+// RunsOn reports whether it is for Linux on an architecture, as Go names that.
+// One that doesn't say is given the chance.
 func (i Image) RunsOn(architecture string) bool {
 	return (i.OS == "" || i.OS == "linux") && (i.Architecture == "" || i.Architecture == architecture)
 }

@@ -23,7 +23,8 @@ const slack = 90 * time.Second
 // If beforeStart fails, the command doesn't start.
 func Run(engine Engine, request Request, printed io.Writer, beforeStart func() error) supervisor.Outcome {
 	if image := request.Image; !image.RunsOn(runtime.GOARCH) {
-		words := fmt.Sprintf("it is for %s/%s, and the machine's architecture is %s", image.OS, image.Architecture, runtime.GOARCH)
+		words := fmt.Sprintf("it is for %s/%s, and the machine's architecture is %s", image.OS, image.Architecture,
+			runtime.GOARCH)
 		return supervisor.Outcome{Broken: &job.Failure{Kind: job.ImageUnusable, Cause: job.WrongPlatform, Tail: words}}
 	}
 	process, err := engine.Command(request.Image, request.Job.Source != "")
@@ -40,8 +41,10 @@ func Run(engine Engine, request Request, printed io.Writer, beforeStart func() e
 		return supervisor.Outcome{Broken: notStarted(cmp.Or(t.firstWords.String(), fmt.Sprint(err)))}
 	}
 	return supervisor.Outcome{
-		Ending:  command.Ending{Attempts: 1},
-		Broken:  &job.Failure{Kind: job.AgentBroken, Tail: fmt.Sprint("the container ended before its command did: ", err)},
+		Ending: command.Ending{Attempts: 1},
+		Broken: &job.Failure{
+			Kind: job.AgentBroken, Tail: fmt.Sprint("the container ended before its command did: ", err),
+		},
 		Secrets: secrets.Written{Missed: len(request.Job.SecretOutputs) > 0},
 	}
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/example/commandrunner/internal/job"
 )
 
-// Pull implements Engine. A tag may have moved, so it is pulled even if the instance has it. That copy serves only if the pull fails.
+// Pull implements Engine. A tag may have moved, so it is pulled even if the instance has it.
+// That copy serves only if the pull fails.
 func (d Docker) Pull(name string) (Image, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), job.PullLimit)
 	defer cancel()
@@ -35,7 +36,9 @@ func (d Docker) Pull(name string) (Image, error) {
 
 	_, inECR := ref.ECR()
 	hopeless := func(err error) bool { return hasCopy || !mayPass(job.FailureOf(err).Cause, inECR) }
-	err = account.Insist(ctx, time.Now().Add(account.Patience), hopeless, func() error { return d.pullOnce(ctx, name, ref) })
+	err = account.Insist(ctx, time.Now().Add(account.Patience), hopeless, func() error {
+		return d.pullOnce(ctx, name, ref)
+	})
 	switch {
 	case err != nil && hasCopy:
 		own.PullProblem = job.FailureOf(err).Tail
@@ -115,11 +118,12 @@ var dockersWords = []struct {
 	words []string
 }{
 	{job.DiskFull, []string{"no space left on device", "disk quota exceeded"}},
-	{job.WrongPlatform, []string{"no matching manifest for", "no match for platform", "cannot be used on this platform"}},
+	{job.WrongPlatform, []string{"no matching manifest", "no match for platform", "cannot be used on this platform"}},
 	{job.Throttled, []string{"toomanyrequests", "too many requests"}},
 	{job.Unreachable, []string{
-		"dial tcp", "i/o timeout", "client.timeout", "context deadline exceeded", "tls handshake timeout", "no such host",
-		"connection re", "unexpected eof", ": eof", "internal server error", "bad gateway", "service unavailable", "gateway time",
+		"dial tcp", "i/o timeout", "client.timeout", "context deadline exceeded", "tls handshake timeout",
+		"no such host", "connection re", "unexpected eof", ": eof",
+		"internal server error", "bad gateway", "service unavailable", "gateway time",
 	}},
 	{job.Denied, []string{"denied", "unauthorized", "no basic auth credentials", "forbidden", "authorization failed"}},
 	{job.Missing, []string{"manifest unknown", "name unknown", "not found", "does not exist"}},

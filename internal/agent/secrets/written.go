@@ -2,7 +2,8 @@ package secrets
 
 import "strings"
 
-// Written is what a command has put in its folder of SecretOutputs. It holds bytes, since JSON would alter what is not text.
+// Written is what a command has put in its folder of SecretOutputs.
+// It holds bytes, since JSON would alter what is not text.
 type Written struct {
 	// Files are those of the SecretOutputs that the last attempt left.
 	Files map[string][]byte

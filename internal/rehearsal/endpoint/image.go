@@ -19,7 +19,9 @@ type pulled struct {
 }
 
 func (a Account) pull(name string) (answer pulled) {
-	answer.Failure = &job.Failure{Kind: job.ImageUnavailable, Cause: job.Missing, Tail: "the rehearsal has no such image"}
+	answer.Failure = &job.Failure{
+		Kind: job.ImageUnavailable, Cause: job.Missing, Tail: "the rehearsal has no such image",
+	}
 	if a.Image != nil {
 		answer.Image, answer.Failure = a.Image(name)
 	}

@@ -1,4 +1,5 @@
-// Package image gets a container image's files onto this computer, for a rehearsal: from an archive or a registry, into a cache.
+// Package image gets a container image's files onto this computer, for a rehearsal:
+// from an archive or a registry, into a cache.
 package image
 
 import (

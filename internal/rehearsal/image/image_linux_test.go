@@ -95,20 +95,25 @@ func TestLayersAddUp(t *testing.T) {
 		want         files
 	}{
 		"a whiteout of a file and of a folder": {
-			layer{file("a", "1"), file("d/b", "1"), file("c", "1")}, layer{file(".wh.a", ""), file(".wh.d", "")}, files{"c": "1"},
+			layer{file("a", "1"), file("d/b", "1"), file("c", "1")}, layer{file(".wh.a", ""), file(".wh.d", "")},
+			files{"c": "1"},
 		},
 		"an opaque folder, wherever its mark comes": {
-			layer{file("d/old", "1"), file("d/e/old", "1")}, layer{file("d/e/new", "2"), file("d/.wh..wh..opq", ""), file("d/z", "2")},
+			layer{file("d/old", "1"), file("d/e/old", "1")},
+			layer{file("d/e/new", "2"), file("d/.wh..wh..opq", ""), file("d/z", "2")},
 			files{"d/e/new": "2", "d/z": "2"},
 		},
 		"a file and a folder change places": {
-			layer{file("a", "1"), file("d/b", "1")}, layer{folder("a", 0o555), file("a/b", "2"), file("d", "2")}, files{"a/b": "2", "d": "2"},
+			layer{file("a", "1"), file("d/b", "1")}, layer{folder("a", 0o555), file("a/b", "2"), file("d", "2")},
+			files{"a/b": "2", "d": "2"},
 		},
 		"a hard link keeps what its file was": {
-			layer{file("a", "1"), hardLink("b", "a")}, layer{hardLink("c", "/a"), file("a", "2")}, files{"a": "2", "b": "1", "c": "1"},
+			layer{file("a", "1"), hardLink("b", "a")}, layer{hardLink("c", "/a"), file("a", "2")},
+			files{"a": "2", "b": "1", "c": "1"},
 		},
 		"links to folders lead into the image": {
-			layer{folder("usr/lib", 0o755), folder("run", 0o755), symlink("lib", "usr/lib"), symlink("var/run", "/run")},
+			layer{folder("usr/lib", 0o755), folder("run", 0o755), symlink("lib", "usr/lib"),
+				symlink("var/run", "/run")},
 			layer{file("lib/x/a", "2"), file("./var/run/b", "2"), file("/c", "2")},
 			files{"lib": "-> usr/lib", "var/run": "-> /run", "usr/lib/x/a": "2", "run/b": "2", "c": "2"},
 		},
@@ -156,7 +161,8 @@ func TestAlteredLayerIsRefused(t *testing.T) {
 	altered, err := mutate.ConfigFile(build(t, "", "2"), config)
 	must(t, err)
 	dir := t.TempDir()
-	_, err = layout.Write(dir, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: withLayersOf{altered, build(t, "", "2")}}))
+	_, err = layout.Write(dir, mutate.AppendManifests(empty.Index,
+		mutate.IndexAddendum{Add: withLayersOf{altered, build(t, "", "2")}}))
 	must(t, err)
 	if _, err := newCache(t).Load(t.Context(), dir, "any"); err == nil || !strings.Contains(err.Error(), "SHA-256") {
 		t.Errorf("got %v", err)
@@ -183,7 +189,8 @@ func forTwoPlatforms(t *testing.T, version string) v1.ImageIndex {
 	index := v1.ImageIndex(empty.Index)
 	for _, architecture := range []string{"s390x", runtime.GOARCH} {
 		platform := v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: architecture}}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: build(t, architecture, version), Descriptor: platform})
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: build(t, architecture, version),
+			Descriptor: platform})
 	}
 	return index
 }
@@ -191,16 +198,19 @@ func forTwoPlatforms(t *testing.T, version string) v1.ImageIndex {
 func TestEachKindOfArchive(t *testing.T) {
 	dir := t.TempDir()
 	at := func(name string) string { return filepath.Join(dir, name) }
-	must(t, tarball.MultiWriteToFile(at("two.tar"), map[name.Tag]v1.Image{tag(t, "tool:1"): build(t, "", "1"), tag(t, "tool:2"): build(t, "", "2")}))
+	must(t, tarball.MultiWriteToFile(at("two.tar"),
+		map[name.Tag]v1.Image{tag(t, "tool:1"): build(t, "", "1"), tag(t, "tool:2"): build(t, "", "2")}))
 
 	oci, err := layout.Write(at("layout"), empty.Index)
 	must(t, err)
 	for _, version := range []string{"1", "2"} {
-		must(t, oci.AppendIndex(forTwoPlatforms(t, version), layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": version})))
+		must(t, oci.AppendIndex(forTwoPlatforms(t, version),
+			layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": version})))
 	}
 	var packed bytes.Buffer
 	archive := tar.NewWriter(&packed)
-	must(t, errors.Join(archive.AddFS(os.DirFS(at("layout"))), archive.Close(), os.WriteFile(at("layout.tar"), packed.Bytes(), 0o600)))
+	must(t, errors.Join(archive.AddFS(os.DirFS(at("layout"))), archive.Close(),
+		os.WriteFile(at("layout.tar"), packed.Bytes(), 0o600)))
 
 	saved, err := os.ReadFile(at("two.tar"))
 	packed.Reset()
@@ -218,7 +228,8 @@ func TestEachKindOfArchive(t *testing.T) {
 		}
 	}
 	must(t, os.WriteFile(at("text"), []byte("FROM scratch"), 0o600))
-	if _, err := newCache(t).Load(t.Context(), at("text"), "tool:2"); err == nil || !strings.Contains(err.Error(), "docker save") {
+	if _, err := newCache(t).Load(t.Context(), at("text"), "tool:2"); err == nil ||
+		!strings.Contains(err.Error(), "docker save") {
 		t.Errorf("got %v", err)
 	}
 }

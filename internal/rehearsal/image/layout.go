@@ -20,7 +20,8 @@ import (
 func openLayout(files archive, image string) (v1.Image, error) {
 	document, err := files.read("index.json")
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("it is neither from docker save nor an OCI layout: it has no manifest.json or index.json")
+		return nil, errors.New("it is neither from docker save nor an OCI layout: " +
+			"it has no manifest.json or index.json")
 	}
 	const deepest = 5 // of indexes that list indexes
 	for range deepest {

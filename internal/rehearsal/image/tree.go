@@ -45,7 +45,8 @@ func (t tree) own(name string) {
 	}
 }
 
-// makeFolder returns a folder's path without links, having made what is missing of it. A layer need not list its folders.
+// makeFolder returns a folder's path without links, having made what is missing of it.
+// A layer need not list its folders.
 func (t tree) makeFolder(name string) (string, error) {
 	if name == "." {
 		return name, nil
@@ -62,7 +63,8 @@ func (t tree) makeFolder(name string) (string, error) {
 	return t.findFolder(name, new(0))
 }
 
-// findFolder follows links, and counts them. One that leads to nothing in the image can only be meant for this computer's files.
+// findFolder follows links, and counts them. One that leads to nothing in the image can only be meant for this
+// computer's files.
 func (t tree) findFolder(name string, links *int) (string, error) {
 	const mostLinks = 40
 	if name == "." {

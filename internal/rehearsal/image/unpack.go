@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	// A whiteout removes the file that the rest of its name names, and an opaque one all that is beside it. Both spare their own layer.
+	// A whiteout removes the file that the rest of its name names, and an opaque one all that is beside it.
+	// Both spare their own layer.
 	whiteout, opaque = ".wh.", ".wh..wh..opq"
 
 	// nobody is what the sandbox makes of its root, where this program's user is root.
@@ -146,7 +147,8 @@ func (l *layerWriter) removeLowerIn(folder string) error {
 	return err
 }
 
-// create leaves out devices, FIFOs and set-id bits. It lets the owner read and write everything, so that the cache can be removed.
+// create leaves out devices, FIFOs and set-id bits.
+// It lets the owner read and write everything, so that the cache can be removed.
 func (l *layerWriter) create(name string, header *tar.Header) (err error) {
 	mode := header.FileInfo().Mode().Perm()
 	if header.Typeflag == tar.TypeDir && l.isFolder(name) {
@@ -175,6 +177,7 @@ func (l *layerWriter) write(name string, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, l.entries, l.buffer) // a bare file would use a new buffer each time
+	// a bare file would use a new buffer each time
+	_, err = io.CopyBuffer(struct{ io.Writer }{file}, l.entries, l.buffer)
 	return cmp.Or(err, file.Chmod(mode), file.Close())
 }

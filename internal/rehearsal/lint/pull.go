@@ -37,15 +37,18 @@ func (w wiring) notePullUnreached(reached map[string]bool) {
 	at, name := w.command.Definition().Where("Properties", "ContainerImage"), w.command.Path()
 	if missing[0] != internet {
 		w.gaps.NoRoute = append(w.gaps.NoRoute, missing...)
-		w.NoteAt(at, "%s has no route to pull its image by. Give its subnet a route to a NAT gateway, or an interface endpoint for %s, and DependsOn for it, with both of: "+
-			`PrivateDnsEnabled: true, ServiceName: !Sub "com.amazonaws.${AWS::Region}.%s"`, name, strings.Join(missing, " and one for "), missing[0])
+		w.NoteAt(at, "%s has no route to pull its image by. Give its subnet a route to a NAT gateway, "+
+			"or an interface endpoint for %s, and DependsOn for it, with both of: "+
+			`PrivateDnsEnabled: true, ServiceName: !Sub "com.amazonaws.${AWS::Region}.%s"`,
+			name, strings.Join(missing, " and one for "), missing[0])
 		return
 	}
 	ref, _ := job.ParseImage(w.property("ContainerImage"))
 	if !w.mayBeInside(ref.Registry) {
 		w.gaps.NoRoute = append(w.gaps.NoRoute, internet)
 	}
-	w.NoteAt(at, "%s has no route to the internet, to pull its image from %s. Give its subnet a route to a NAT gateway, or copy the image to this region's ECR.",
+	w.NoteAt(at, "%s has no route to the internet, to pull its image from %s. "+
+		"Give its subnet a route to a NAT gateway, or copy the image to this region's ECR.",
 		name, cmp.Or(ref.Registry, "Docker Hub"))
 }
 
@@ -54,7 +57,9 @@ func (w wiring) mayBeInside(registry string) bool {
 	host, _, _ := strings.Cut(registry, ":")
 	_, notAddress := netip.ParseAddr(host)
 	leadsInside := func(r *engine.Resource) bool {
-		return r.Type == "AWS::Route53::HostedZone" || r.Type == "AWS::EC2::VPCPeeringConnection" || strings.HasPrefix(r.Type, "AWS::EC2::TransitGateway")
+		return r.Type == "AWS::Route53::HostedZone" || r.Type == "AWS::EC2::VPCPeeringConnection" ||
+			strings.HasPrefix(r.Type, "AWS::EC2::TransitGateway")
 	}
-	return host != "" && (notAddress == nil || !strings.Contains(host, ".") || strings.HasSuffix(host, ".internal") || slices.ContainsFunc(w.all, leadsInside))
+	return host != "" && (notAddress == nil || !strings.Contains(host, ".") || strings.HasSuffix(host, ".internal") ||
+		slices.ContainsFunc(w.all, leadsInside))
 }

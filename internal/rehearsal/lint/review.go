@@ -52,8 +52,8 @@ func (r Linter) Command(command *engine.Resource) error {
 		if named := typesNamed[field.Name]; named != "" {
 			fields[i].Value = r.withForm(field.Value, named)
 		}
-		if _, valid := job.ParseImage(field.Value.Text); field.Name == "ContainerImage" && !valid && len(field.Value.Unknowns()) > 0 {
-			fields[i].Value.Text = "made-up:" + job.Digest([]byte(field.Value.Text))[:12]
+		if field.Name == "ContainerImage" {
+			fields[i].Value = withImageForm(field.Value)
 		}
 		if (isScript || field.Name == "Environment") && field.Value.Uses(template.NoEcho) {
 			r.NoteAt(at, "the %s of %s holds a NoEcho value or a secret, which is not masked in logs, and which anyone who may read the resource can see. "+
@@ -78,6 +78,14 @@ func (r Linter) withForm(v template.Value, resourceType string) template.Value {
 	}
 	if v.IsStandIn() {
 		v.Text, _ = placeholder.Identify(resourceType, r.Inputs, placeholder.EC2ID("made-up", v.Text))
+	}
+	return v
+}
+
+// withImageForm gives a name that is made up, and is no image's, the form of one.
+func withImageForm(v template.Value) template.Value {
+	if _, valid := job.ParseImage(v.Text); !valid && len(v.Unknowns()) > 0 {
+		v.Text = "made-up.internal/image:" + job.Digest([]byte(v.Text))[:12]
 	}
 	return v
 }

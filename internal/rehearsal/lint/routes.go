@@ -76,7 +76,8 @@ func (w wiring) networkNeeds() []need {
 func (w wiring) isFoundByName(endpoint need) bool {
 	private := endpoint.Properties.Get("PrivateDnsEnabled")
 	return strings.EqualFold(private.Text, "true") || private.IsStandIn() || slices.ContainsFunc(w.all, func(r *engine.Resource) bool {
-		return r.Type == "AWS::Route53::HostedZone" && strings.HasPrefix(r.Properties.Get("Name").Text, hostOf(serviceOf(endpoint))+".")
+		return r.Type == "AWS::Route53::HostedZone" &&
+			strings.HasPrefix(r.Properties.Get("Name").Text, hostOf(serviceOf(endpoint))+".")
 	})
 }
 
@@ -210,10 +211,12 @@ func serviceOf(endpoint need) string {
 	return service
 }
 
-// uses reports whether the instance calls the service: to report, to log, for its secrets or its image, or by the AWS CLI in a script.
+// uses reports whether the instance calls the service:
+// to report, to log, for its secrets or its image, or by the AWS CLI in a script.
 func (w wiring) uses(service string) bool {
 	return service == "s3" || w.server != nil && slices.Contains(runCommandServices, service) || service == "logs" && w.property("Role") != "" || slices.Contains(w.secretServices(), service) ||
-		slices.Contains(w.pullServices(), service) || slices.ContainsFunc(w.calls(), func(call shell.Call) bool { return call.Has("aws", service) })
+		slices.Contains(w.pullServices(), service) ||
+		slices.ContainsFunc(w.calls(), func(call shell.Call) bool { return call.Has("aws", service) })
 }
 
 func (w wiring) secretServices() (services []string) {

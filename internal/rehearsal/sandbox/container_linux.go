@@ -41,7 +41,8 @@ func (engine) Command(container.Image, bool) (*exec.Cmd, error) {
 		Path: "/proc/self/exe", Args: []string{"commandrunner", job.AgentArgument, container.InitMode},
 		Env: []string{settingsVariable + "=" + os.Getenv(settingsVariable), "PATH=" + strings.Join(usualPath, ":")},
 		SysProcAttr: &syscall.SysProcAttr{
-			Setsid: true, Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS, UidMappings: rootIs(0), GidMappings: rootIs(0),
+			Setsid: true, Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS,
+			UidMappings: rootIs(0), GidMappings: rootIs(0),
 		},
 	}, nil
 }
@@ -77,7 +78,8 @@ func (s agentSettings) enterImage(request container.Request) error {
 	for _, path := range shared {
 		problems = append(problems, share(path))
 	}
-	problems = append(problems, unix.Unmount(hostRoot, unix.MNT_DETACH), os.Remove(hostRoot), os.Unsetenv(settingsVariable))
+	problems = append(problems, unix.Unmount(hostRoot, unix.MNT_DETACH), os.Remove(hostRoot),
+		os.Unsetenv(settingsVariable))
 	for _, entry := range request.Image.Config.Env {
 		if path, isPath := strings.CutPrefix(entry, "PATH="); isPath {
 			problems = append(problems, os.Setenv("PATH", path))

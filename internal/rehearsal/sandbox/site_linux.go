@@ -111,7 +111,8 @@ func (b *bare) prepare(o order) (l layout, err error) {
 	if b.dir, err = os.MkdirTemp("/", ".rehearsal-"); err != nil {
 		return l, err
 	}
-	l = layout{home: b.dir, cloud: filepath.Join(b.dir, "cloud"), program: o.Program, state: string(o.StubState), images: o.Images}
+	l = layout{home: b.dir, cloud: filepath.Join(b.dir, "cloud"), program: o.Program, state: string(o.StubState),
+		images: o.Images}
 	if os.Mkdir(ec2UserHome, 0o755) == nil {
 		b.madeHome = ec2UserHome
 	}
