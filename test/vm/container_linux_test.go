@@ -30,7 +30,7 @@ func TestContainerOnANewInstance(t *testing.T) {
 	j.ContainerImage, j.Secrets = ecrRegistry+"/sh:1", map[string]string{"S": "/s"}
 	j.LogGroup, j.LogStream = "group", "k3x9/create"
 	in := launch{prepare: configureDocker + likeECSOptimized, withRegistry: true}.run(t, j)
-	equal(t, in.output(), "test eu-west-1 20\ninstance-id: i-0test")
+	equal(t, in.output(), "test eu-west-1 21\ninstance-id: i-0test")
 	equal(t, in.soFar().log, []string{"it is ***"})
 	equal(t, in.sh(cloudInitErrors), `"errors":[]`)
 	in.sh("systemctl is-system-running --wait; sleep 3")
@@ -46,11 +46,15 @@ func TestContainersOnAServer(t *testing.T) {
 	})}
 	in.awaitBoot(1)
 	in.step("NoDocker", noDocker)
+	equal(t, in.sh("systemctl start docker"), "")
+	in.step("DeniedPull", deniedPull)
+	const logIn = "echo %s | HOME=/root docker login -u %s --password-stdin %s 2>/dev/null"
+	equal(t, in.sh(fmt.Sprintf(logIn, registryPassword, registryUser, privateRegistry)), "Login Succeeded")
 	for _, step := range []struct {
 		name string
 		part func(*testing.T, existing)
 	}{
-		{"DeniedPull", deniedPull}, {"OnlyShAndAnEntrypoint", onlyShAndAnEntrypoint}, {"User1001", user1001},
+		{"OnlyShAndAnEntrypoint", onlyShAndAnEntrypoint}, {"User1001", user1001},
 		{"SecretsStayInMemory", secretsStayInMemory}, {"TimeoutWithATrap", timeoutWithATrap},
 		{"CancelledOrder", cancelledOrder}, {"KilledAgent", killedAgent}, {"KilledContainer", killedContainer},
 		{"ImagesThatStartNothing", imagesThatStartNothing}, {"ImageThatIsThere", imageThatIsThere},
@@ -97,17 +101,14 @@ func noDocker(t *testing.T, in existing) {
 	in.refuses(privateRegistry+"/sh:1", job.ImageUnusable, job.NoDocker, "daemon running")
 	equal(t, in.sh("mv /usr/bin/docker /usr/bin/docker.away"), "")
 	in.refuses(privateRegistry+"/sh:1", job.ImageUnusable, job.NoDocker, "no docker program")
-	equal(t, in.sh("mv /usr/bin/docker.away /usr/bin/docker; systemctl is-active docker; systemctl start docker"),
-		"inactive")
+	equal(t, in.sh("mv /usr/bin/docker.away /usr/bin/docker; systemctl is-active docker"), "inactive")
 }
 
 func deniedPull(t *testing.T, in existing) {
 	in.refuses(privateRegistry+"/sh:1", job.ImageUnavailable, job.Denied, "no basic auth credentials")
 	in.refuses(strings.Replace(ecrRegistry, ecrRegion, "eu-west-1", 1)+"/sh:1", job.ImageUnavailable, job.Denied,
 		"ecr:GetAuthorizationToken")
-	logIn := fmt.Sprintf("echo %s | HOME=/root docker login -u %s --password-stdin %s 2>/dev/null", registryPassword,
-		registryUser, privateRegistry)
-	equal(t, in.sh(logIn), "Login Succeeded")
+	equal(t, in.sh(leftWithDocker), "")
 }
 
 func onlyShAndAnEntrypoint(t *testing.T, in existing) {
@@ -160,7 +161,7 @@ func secretsStayInMemory(t *testing.T, in existing) {
 	equal(t, in.sh(find+" -rl -D skip /var/lib/docker/containers /var/lib/containerd /var/lib/ssm /run /var/log "+
 		"/var/lib/commandrunner /var/lib/docker/overlay2/*/diff/var --exclude=commandrunner 2>/dev/null"), "")
 	in.sh("pkill -fx 'sleep 901'")
-	equal(t, running.output(), "20")
+	equal(t, running.output(), "21")
 }
 
 func timeoutWithATrap(t *testing.T, in existing) {
@@ -212,7 +213,8 @@ func imagesThatStartNothing(_ *testing.T, in existing) {
 }
 
 func imageThatIsThere(t *testing.T, in existing) {
-	equal(t, in.sh("docker tag "+privateRegistry+"/sh:1 built-here:1"), "")
+	const own = privateRegistry + "/sh:1"
+	equal(t, in.sh("HOME=/root docker pull -q "+own+" >/dev/null; docker tag "+own+" built-here:1"), "")
 	result, err := in.send(inImage("built-here:1", "local", "echo $TOOL"+out)).answer().Result()
 	in.must(err)
 	equal(t, result, job.Result{Output: "1", Wrote: true, Notes: job.Notes{NotPulled: true}})

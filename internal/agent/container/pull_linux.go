@@ -14,6 +14,9 @@ import (
 	"github.com/example/commandrunner/internal/job"
 )
 
+// pullPause is long, since a registry counts each try against its limit.
+const pullPause = 10 * time.Second
+
 // Pull implements Engine. A tag may have moved, so it is pulled even if the instance has it.
 // That copy serves only if the pull fails.
 func (d Docker) Pull(name string) (Image, error) {
@@ -34,11 +37,11 @@ func (d Docker) Pull(name string) (Image, error) {
 		return own, nil
 	}
 
-	_, inECR := ref.ECR()
-	hopeless := func(err error) bool { return hasCopy || !mayPass(job.FailureOf(err).Cause, inECR) }
-	err = account.Insist(ctx, time.Now().Add(account.Patience), hopeless, func() error {
-		return d.pullOnce(ctx, name, ref)
-	})
+	err = d.pullOnce(ctx, name, ref)
+	for giveUp := time.Now().Add(account.Patience); !hasCopy && mayPass(err, ref) && time.Now().Before(giveUp); {
+		time.Sleep(pullPause)
+		err = d.pullOnce(ctx, name, ref)
+	}
 	switch {
 	case err != nil && hasCopy:
 		own.PullProblem = job.FailureOf(err).Tail
@@ -50,7 +53,12 @@ func (d Docker) Pull(name string) (Image, error) {
 }
 
 // mayPass reports whether a pull is worth making again. A new role takes a while to work.
-func mayPass(cause job.Cause, inECR bool) bool {
+func mayPass(err error, ref job.ImageRef) bool {
+	if err == nil {
+		return false
+	}
+	_, inECR := ref.ECR()
+	cause := job.FailureOf(err).Cause
 	return cause == job.Unreachable || cause == job.Throttled || cause == job.Denied && inECR
 }
 
