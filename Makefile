@@ -101,9 +101,10 @@ test-race: ## Run the rehearsal's tests under the race detector
 REGISTRY = $(TOOLS)/registry/usr/bin/docker-registry
 
 .PHONY: test-vm
-test-vm: linux agents $(TOOLS)/vm/disk.raw $(REGISTRY) ## Run the agent under real cloud-init, systemd and Docker; needs qemu too (K=pattern for some tests)
+test-vm: linux agents $(firstword $(SANDBOXES)) $(TOOLS)/vm/disk.raw $(REGISTRY) ## Run the agent under real cloud-init, systemd and Docker; needs qemu too (K=pattern for some tests)
+	GOARCH=amd64 $(GO_BUILD) -ldflags '$(CLI_LDFLAGS)' -o build/vm/ ./cmd/commandrunner && cp $(firstword $(SANDBOXES)) build/vm/
 	go test ./test/vm -count 1 -v -timeout 0 -parallel 4 -run '$(K)' -image "$(CURDIR)/$(TOOLS)/vm" -agent "$(CURDIR)/$(firstword $(AGENTS))" \
-		-registry "$(CURDIR)/$(REGISTRY)"
+		-registry "$(CURDIR)/$(REGISTRY)" -build "$(CURDIR)/build/vm"
 
 # Unpacking the package needs no root, and starts no service.
 $(REGISTRY):

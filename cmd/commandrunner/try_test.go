@@ -120,6 +120,11 @@ func TestAContainerWithNoEngineSaysWhatToInstall(t *testing.T) {
 	wantInOrder(t, finish(t, cmd, exitBadCall).stderr, "error: ", "Install Docker")
 }
 
+func TestAContainerImageIsRefusedInAContainer(t *testing.T) {
+	cmd := command(t, running("exit 0\n      ContainerImage: app:1"), "try", "t.yaml", "--sandbox", "container")
+	wantInOrder(t, finish(t, cmd, exitBadCall).stderr, "t.yaml:6", "ContainerImage", "--sandbox namespaces")
+}
+
 func TestDenyingWhatTheRoleNeverHadIsNoted(t *testing.T) {
 	got := finish(t, command(t, running("exit 0"), "try", "t.yaml", "--deny", "sqs:SendMessage"), exitOK)
 	wantInOrder(t, got.stderr, "note: --deny sqs:SendMessage changes nothing")

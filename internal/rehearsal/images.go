@@ -16,6 +16,7 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/image"
+	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 	"github.com/example/commandrunner/internal/spelling"
 	"github.com/example/commandrunner/internal/template"
 )
@@ -61,6 +62,9 @@ func (i *images) review(command *engine.Resource) error {
 		return nil
 	}
 	at := command.Definition().Where("Properties", "ContainerImage")
+	if i.options.Sandbox.NeedsContainer() {
+		return template.At(at, fmt.Errorf("%s: %w", command.Path(), sandbox.ErrImageInContainer))
+	}
 	err := i.openCache()
 	if _, valid := job.ParseImage(value.Text); err == nil && valid && !value.IsPending() {
 		err = i.fetch(command, value.Text, at)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -48,6 +49,10 @@ func (s *server) soFar() heard {
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(r.URL.Path, "/agents/") || strings.HasPrefix(r.URL.Path, "/jobs/") {
 		s.bucket.ServeHTTP(w, r)
+		return
+	}
+	if name, found := strings.CutPrefix(r.URL.Path, "/build/"); found {
+		http.ServeFile(w, r, filepath.Join(*buildFolder, name))
 		return
 	}
 	if strings.HasPrefix(r.URL.Path, "/v2/") {

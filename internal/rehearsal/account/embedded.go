@@ -89,7 +89,9 @@ func (e *Embedded) Ready(ctx context.Context, hasCommands bool) error {
 	if !hasCommands || e.options.Sandbox == nil {
 		return nil
 	}
-	chosen, err := sandbox.Choose(ctx, *e.options.Sandbox, func(text string) { e.Note("%s", text) })
+	wanted := *e.options.Sandbox
+	wanted.Images = e.options.Images.Folder()
+	chosen, err := sandbox.Choose(ctx, wanted, func(text string) { e.Note("%s", text) })
 	e.options.Sandbox = &chosen
 	if err == nil && len(chosen.Stubs) > 0 {
 		e.stubState, e.dropState, err = sandbox.NewStubState(ctx, chosen)

@@ -109,6 +109,10 @@ func TestContainerIsTheDefaultOnlyWithoutNamespaces(t *testing.T) {
 	if options, _ := choose(""); options.Container == nil {
 		t.Error("no container was chosen")
 	}
+	_, err = sandbox.Choose(t.Context(), sandbox.Options{Images: t.TempDir()}, func(string) {})
+	if !errors.Is(err, sandbox.ErrImageInContainer) {
+		t.Errorf("with a ContainerImage, got %v", err)
+	}
 	if options, _ := choose(sandbox.Namespaces); options.Container != nil {
 		t.Error("a container was chosen against the user's wish")
 	}
