@@ -17,7 +17,8 @@ var layers = []string{
 	"internal/agent", "cmd/agent", "internal/text", "internal/localsource", "internal/setting", "internal/template",
 	"internal/rehearsal/sim", "internal/rehearsal/engine", "internal/rehearsal/endpoint", "internal/rehearsal/cloud", "internal/rehearsal/sandbox",
 	"internal/rehearsal/placeholder", "internal/rehearsal/lint", "internal/rehearsal/account", "internal/rehearsal", "internal/rehearsal/scenario",
-	"internal/packaging", "internal/history", "internal/schemas", "cmd/resource/inprocess", "cmd/commandrunner", "cmd/sandbox",
+	"internal/packaging", "internal/history", "internal/schemas", "cmd/resource/inprocess", "cmd/commandrunner",
+	"cmd/sandbox",
 }
 
 func layerOf(path string) int {
@@ -50,7 +51,10 @@ func TestImportsPointOneWay(t *testing.T) {
 // Every instance downloads the agent, and these clients are large.
 func TestTheAgentHasNothingOfTheHandlers(t *testing.T) {
 	out, err := exec.Command("env", "GOOS=linux", "go", "list", "-deps", module+"cmd/agent").Output()
-	for _, unwanted := range []string{"service/ec2\n", "service/cloudformation\n", "service/iam\n", module + "internal/awsapi", module + "internal/rehearsal"} {
+	for _, unwanted := range []string{
+		"service/ec2\n", "service/cloudformation\n", "service/iam\n",
+		module + "internal/awsapi", module + "internal/rehearsal",
+	} {
 		if err != nil || strings.Contains(string(out), unwanted) {
 			t.Errorf("the agent imports %s (%v)", unwanted, err)
 		}

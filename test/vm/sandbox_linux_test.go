@@ -20,7 +20,9 @@ var (
 )
 
 const installCommandLine = `mkdir -p /work/data; cd /work
-for file in commandrunner commandrunner-sandbox-amd64.gz; do curl -fsS -o /usr/local/bin/$file ` + origin + `/build/$file; done
+for file in commandrunner commandrunner-sandbox-amd64.gz; do
+	curl -fsS -o /usr/local/bin/$file ` + origin + `/build/$file
+done
 chmod 755 /usr/local/bin/commandrunner
 echo noted >data/note
 echo 'cd $COMMANDRUNNER_STUB_STATE; echo >>calls; wc -l <calls' >count
@@ -33,7 +35,8 @@ const try = "cd /work; env -u AWS_ENDPOINT_URL AWS_SAM_LOCAL=true commandrunner 
 // TestRehearsalInContainers is one scenario on one machine. Each step must leave nothing with Docker.
 func TestRehearsalInContainers(t *testing.T) {
 	in := launch{}.boot(t, func(*jobtest.Bucket) string { return "#!/bin/sh\n" })
-	equal(t, in.sh(installCommandLine+"cat >one.yaml <<'END'\n"+sandboxTemplate+"END\nsed 's/: one/: two/' one.yaml >two.yaml"), "")
+	writeTemplates := "cat >one.yaml <<'END'\n" + sandboxTemplate + "END\nsed 's/: one/: two/' one.yaml >two.yaml"
+	equal(t, in.sh(installCommandLine+writeTemplates), "")
 	contains(t, in.sh(try+"sleep.yaml --sandbox container 2>&1"), "systemctl start docker")
 	equal(t, in.sh("systemctl start docker 2>&1; bash 2>&1 <<'END'\n"+makeSandboxImage+"END"), "")
 	for _, step := range []struct {
@@ -79,7 +82,8 @@ until curl -s http://127.0.0.1:8000 >/dev/null; do sleep 1; done`)
 		return got
 	}
 	got := rehearse("container")
-	equal(t, got.Steps[1].Outputs, map[string]string{"New": "1 given noted noted lo rehearsal", "Server": "2 one\n3 two"})
+	want := map[string]string{"New": "1 given noted noted lo rehearsal", "Server": "2 one\n3 two"}
+	equal(t, got.Steps[1].Outputs, want)
 	equal(t, got, rehearse("namespaces"))
 }
 
@@ -99,5 +103,5 @@ func ctrlC(t *testing.T, in *instance) {
 
 func killedCommandLine(t *testing.T, in *instance) {
 	equal(t, in.sh(sleeping("--sandbox-image amazonlinux:2023")+"docker ps -q | wc -l; kill -KILL -- -$!"), "2")
-	in.sh("while pgrep -x docker >/dev/null; do sleep 1; done; for _ in $(seq 60); do [[ $(docker ps -aq) ]] && sleep 1; done")
+	in.sh("for _ in $(seq 120); do [[ $(docker ps -aq; docker volume ls -q) ]] || break; sleep 1; done")
 }

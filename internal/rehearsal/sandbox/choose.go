@@ -45,7 +45,8 @@ func (c Choice) Check() error {
 
 // ErrImageInContainer is for a command with a ContainerImage, whose root a container has no right to mount.
 var ErrImageInContainer = errors.New("a ContainerImage can't be rehearsed with --sandbox container, " +
-	"the default on macOS, on Windows and without user namespaces. Rehearse on Linux with --sandbox namespaces, or use --aws")
+	"the default on macOS, on Windows and without user namespaces. " +
+	"Rehearse on Linux with --sandbox namespaces, or use --aws")
 
 // NeedsContainer reports whether Choose will try nothing else.
 func (o Options) NeedsContainer() bool {

@@ -116,8 +116,9 @@ func (e StandInEngine) run(arguments []string) (err error) {
 	}
 	for _, attributes := range isolations(Options{}) {
 		container := &exec.Cmd{
-			Path: "/proc/self/exe", Args: append([]string{containerInit, volume, flags["--entrypoint"]}, arguments[1:]...),
-			Dir: "/", Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, SysProcAttr: attributes,
+			Path: "/proc/self/exe",
+			Args: append([]string{containerInit, volume, flags["--entrypoint"]}, arguments[1:]...),
+			Dir:  "/", Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, SysProcAttr: attributes,
 		}
 		if err = container.Start(); err == nil {
 			return container.Wait()

@@ -74,7 +74,8 @@ func TestContainerSaysWhatToInstallOrStart(t *testing.T) {
 	wantError(t, choose(wantsContainer), "Install Docker Engine or Podman", "--aws")
 
 	engine := sandbox.NewStandInEngine(t, "docker")
-	wantError(t, choose(sandbox.Options{Choice: sandbox.Choice{Image: "gone:1"}}), "gone:1", "manifest unknown", "--sandbox-image")
+	gone := sandbox.Options{Choice: sandbox.Choice{Image: "gone:1"}}
+	wantError(t, choose(gone), "gone:1", "manifest unknown", "--sandbox-image")
 	engine.Append(sandbox.EngineDown, "yes")
 	wantError(t, choose(wantsContainer), "cannot connect to the daemon", "systemctl start docker")
 
@@ -83,7 +84,8 @@ func TestContainerSaysWhatToInstallOrStart(t *testing.T) {
 
 	foreign := standInImage()
 	foreign.Architecture = map[string]string{"amd64": "arm64", "arm64": "amd64"}[runtime.GOARCH]
-	wantError(t, sandbox.Check(t.Context(), sandbox.Options{Container: foreign}), "commandrunner-sandbox-"+foreign.Architecture+".gz")
+	err := sandbox.Check(t.Context(), sandbox.Options{Container: foreign})
+	wantError(t, err, "commandrunner-sandbox-"+foreign.Architecture+".gz")
 }
 
 func TestContainerIsTheDefaultOnlyWithoutNamespaces(t *testing.T) {
@@ -177,9 +179,11 @@ func TestContainerGetsCopiesOfMounts(t *testing.T) {
 		t.Fatal(err)
 	}
 	options.Mounts = []sandbox.Mount{
-		{Source: inner, Target: "/data/b"}, {Source: outer, Target: "/data"}, {Source: outer + "/link", Target: "/etc/one"},
+		{Source: inner, Target: "/data/b"}, {Source: outer, Target: "/data"},
+		{Source: outer + "/link", Target: "/etc/one"},
 	}
-	expect(t, options, "cd /data; ./tool; readlink link; cat /etc/one; ls b; echo changed >link", "tool\na/note\nnote\nshown\n")
+	expect(t, options, "cd /data; ./tool; readlink link; cat /etc/one; ls b; echo changed >link",
+		"tool\na/note\nnote\nshown\n")
 	if text, _ := os.ReadFile(filepath.Join(outer, "link")); string(text) != "note\n" {
 		t.Errorf("this computer's file now holds %q", text)
 	}
@@ -218,7 +222,8 @@ func TestContainerAsAServerKeepsItsDisk(t *testing.T) {
 	defer server.Close()
 	step := func(commands string, want sandbox.Exit) {
 		t.Helper()
-		if got, err := server.Run(t.Context(), sandbox.Script{Text: "#!/bin/sh\n" + commands}); got != want || err != nil {
+		got, err := server.Run(t.Context(), sandbox.Script{Text: "#!/bin/sh\n" + commands})
+		if got != want || err != nil {
 			t.Errorf("%s: got %+v, %v", commands, got, err)
 		}
 	}

@@ -37,7 +37,8 @@ type hostTool struct {
 
 // newOrder checks a machine's options, and looks up on the host what the supervisor can't.
 func newOrder(m Machine) (o order, err error) {
-	o = order{Options: m.Options, UserData: m.UserData, Uptime: m.Uptime, Listen: m.AWS != nil, HostRoot: os.Geteuid() == 0}
+	o = order{Options: m.Options, UserData: m.UserData, Uptime: m.Uptime, Listen: m.AWS != nil}
+	o.HostRoot = os.Geteuid() == 0
 	if o.Mounts, err = checkMounts(m.Options); err != nil {
 		return o, err
 	}

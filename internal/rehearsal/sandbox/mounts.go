@@ -47,9 +47,11 @@ func checkMounts(o Options) ([]Mount, error) {
 		case !path.IsAbs(target):
 			return nil, fmt.Errorf("mount %s: its place in the machine, %q, is not an absolute path", m.Source, m.Target)
 		case o.NoSandbox && inPlace != source:
-			return nil, fmt.Errorf("mount %s at %s: without the sandbox, commands see this computer's files where they are. Use %s, or copy it there", m.Source, target, source)
+			return nil, fmt.Errorf("mount %s at %s: without the sandbox, commands see this computer's files where they are. "+
+				"Use %s, or copy it there", m.Source, target, source)
 		case !o.NoSandbox && covered >= 0:
-			return nil, fmt.Errorf("mount %s at %s: that would hide %s, which the machine needs. Choose a folder of its own", m.Source, target, needed[covered])
+			return nil, fmt.Errorf("mount %s at %s: that would hide %s, which the machine needs. "+
+				"Choose a folder of its own", m.Source, target, needed[covered])
 		}
 		mounts = append(mounts, Mount{source, target})
 	}

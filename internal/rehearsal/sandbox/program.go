@@ -39,7 +39,8 @@ func readLinuxProgram(architecture string) ([]byte, error) {
 	case errors.Is(err, fs.ErrNotExist) && runtime.GOOS == "linux" && runtime.GOARCH == architecture:
 		return os.ReadFile(self)
 	case architecture != "amd64" && architecture != "arm64":
-		return nil, fmt.Errorf("%w: the sandbox's image is for %s. Use one for amd64 or arm64", ErrUnavailable, architecture)
+		return nil, fmt.Errorf("%w: the sandbox's image is for %s. Use one for amd64 or arm64",
+			ErrUnavailable, architecture)
 	}
 	return nil, fmt.Errorf("%w: a container needs %s (%w). Keep the release's files together, or run make install",
 		ErrUnavailable, filepath.Base(file), err)

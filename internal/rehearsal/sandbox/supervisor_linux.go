@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -56,8 +57,13 @@ type wiring struct {
 const maxRequests = 256
 
 func superviseIfAsked() {
-	connect := map[string]func() error{supervisorName: superviseLocally, containerProgram: superviseContainer}[os.Args[0]]
-	if len(os.Args) != 1 || connect == nil {
+	var connect func() error
+	switch {
+	case slices.Equal(os.Args, []string{supervisorName}):
+		connect = superviseLocally
+	case slices.Equal(os.Args, []string{containerProgram}):
+		connect = superviseContainer
+	default:
 		return
 	}
 	// The keyring belongs to a thread, and must be the one that starts the user data.

@@ -34,7 +34,8 @@ func FindEngine(ctx context.Context) (Engine, error) {
 			return engine, nil
 		}
 		if !errors.Is(err, exec.ErrNotFound) {
-			silent = append(silent, fmt.Sprintf("%s is installed, but doesn't answer (%v). %s", engine, err, engine.howToStart()))
+			problem := fmt.Sprintf("%s is installed, but doesn't answer (%v). %s", engine, err, engine.howToStart())
+			silent = append(silent, problem)
 		}
 	}
 	if silent != nil {
