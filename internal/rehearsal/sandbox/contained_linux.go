@@ -134,7 +134,9 @@ func furnishImage() error {
 		addLine("/etc/passwd", "\nec2-user:", "ec2-user:x:0:0::"+ec2UserHome+":/bin/bash"),
 		addLine("/etc/group", "\nec2-user:", "ec2-user:x:0:"),
 	}
-	for _, folder := range []string{"/root", ec2UserHome, "/tmp", "/var/tmp", "/var/log", "/etc/profile.d"} {
+	for _, folder := range []string{
+		"/root", ec2UserHome, "/tmp", "/var/tmp", "/var/log", "/etc/profile.d", "/usr/local/bin", "/mnt", "/srv",
+	} {
 		problems = append(problems, os.MkdirAll(folder, 0o755))
 	}
 	return errors.Join(problems...)

@@ -5,6 +5,7 @@ Resources:
   New:
     Type: Example::CloudFormation::CommandRunner
     Properties:
+      Role: reader
       Secrets: {S: /s}
       Command: |
         echo "it is $S"
