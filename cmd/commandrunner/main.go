@@ -27,6 +27,7 @@ type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 	Try     tryCommand       `cmd:"" help:"Rehearse templates, with no AWS account."`
 	Test    testCommand      `cmd:"" help:"Play scenarios: rehearsals that say what each step should report."`
+	Plan    planCommand      `cmd:"" help:"Say which commands a deployment would run, and run none."`
 	Package packageCommand   `cmd:"" help:"Upload each local Source to S3, and print the template to deploy."`
 	Runs    runsCommand      `cmd:"" help:"List what a deployed stack has run."`
 	Logs    logsCommand      `cmd:"" help:"Print the log of a resource's last run."`
@@ -42,6 +43,7 @@ Examples:
 
 	commandrunner try template.yaml -p Size=37
 	commandrunner test app.test.yaml
+	commandrunner plan deployed.yaml template.yaml
 	commandrunner package template.yaml --bucket my-artifacts > packaged.yaml
 	commandrunner runs my-stack`
 

@@ -86,11 +86,8 @@ func (u update) checkAgainst(rec *record.Record) error {
 		return failure.New(failure.NotUpdatable, "ReplaceOn can't be updated: a change to it needs a new resource.")
 	case desired.Instance() != rec.Properties.Instance():
 		return failure.New(failure.NotUpdatable, "InstanceId can't be updated: a change to it needs a new resource.")
-	case desired.ByTags() != rec.Properties.ByTags():
-		return failure.Invalid("InstanceTags can be changed, but adding or removing it needs a new resource.").
-			WithAdvice("Change ReplaceOn in the same update. The new resource then runs Command, and the old one DeleteCommand.")
 	}
-	return nil
+	return spec.CheckUpdate(rec.Properties, desired)
 }
 
 func (u update) planRun(script spec.ScriptKind, occupied bool) next {

@@ -14,7 +14,7 @@ const module = "github.com/example/commandrunner/"
 var layers = []string{
 	"internal/clock", "internal/failure", "internal/awsapi", "internal/job", "internal/bucket", "internal/parent", "internal/script", "internal/spelling", "internal/output", "internal/spec", "internal/runner",
 	"internal/record", "internal/runner/runcommand", "internal/runner/childstack/preflight", "internal/runner/childstack", "internal/lifecycle", "cmd/resource", "cmd",
-	"internal/agent", "cmd/agent", "internal/text", "internal/localsource", "internal/template", "internal/rehearsal", "internal/packaging", "internal/history", "internal/schemas", "cmd/resource/inprocess", "cmd/commandrunner",
+	"internal/agent", "cmd/agent", "internal/text", "internal/localsource", "internal/template", "internal/rehearsal", "internal/packaging", "internal/plan", "internal/history", "internal/schemas", "cmd/resource/inprocess", "cmd/commandrunner",
 }
 
 func layerOf(path string) int {
