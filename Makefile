@@ -129,7 +129,7 @@ linux:
 
 .PHONY: bench
 bench: linux $(TOOLS)/bin/aws-lambda-rie build cli ## Run the benchmarks (BENCH=pattern for some; BASE=commit to run that commit's too)
-	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 ./test/scenario ./internal/agent/... ./internal/localsource ./test/measured
+	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 ./test/scenario ./internal/agent/... ./internal/localsource ./internal/plan ./test/measured
 ifdef BASE
 	@echo "The same benchmarks at $(BASE):"
 	rm -rf build/base && mkdir -p build/base && git archive '$(BASE)' | tar -xC build/base && ln -s "$(CURDIR)/$(TOOLS)" build/base/

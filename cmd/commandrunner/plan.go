@@ -115,6 +115,10 @@ func (c *planCommand) ofTemplates(ctx context.Context) (*plan.Plan, error) {
 	if err := errors.Join(badParameter, badAssumption); err != nil {
 		return nil, err
 	}
+	if len(parameters) < len(c.Parameters) { // as if for one template and the next, which would plan no change
+		return nil, errors.New("-p names a parameter twice, but both templates get the same value. " +
+			"To plan a parameter's change, make a change set")
+	}
 	old, badOld := readPlanned(c.Templates[0])
 	next, badNext := readPlanned(c.Templates[1])
 	if err := errors.Join(badOld, badNext); err != nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/example/commandrunner/internal/template"
 )
@@ -110,96 +109,4 @@ func (r *resource) surroundings(before, after *deployment) (doubts []string) {
 		}
 	}
 	return doubts
-}
-
-// judge says what becomes of a resource of the later deployment. The old one is nil if there is none.
-func judge(old, next *resource) verdict {
-	resolver := references{next.stack.inputs}
-	t := transition{existsIf: next.Condition, retainsReplaced: retains(next.UpdateReplacePolicy)}
-	var before, after template.Value
-	if old != nil {
-		before, t.existedIf = old.Properties, old.Condition
-	}
-	before, after = resolver.resolve(before, next.Properties, false)
-	isSameKind := old != nil && old.kind == next.kind
-	isSame := isSameKind && t.existedIf.Text == t.existsIf.Text && template.Compare(old.Globals, next.Globals) == template.Same
-	switch {
-	case next.nested != nil:
-		return verdict{keepsID: isSame}
-	case !next.isCommand():
-		isSame = isSame && !next.hidesCommands()
-		return verdict{keepsID: isSame && template.Compare(next.untagged(before), next.untagged(after)) == template.Same}
-	case before.IsTerm() || after.IsTerm():
-		return judgeUnknown(old, isSame && before.Text == after.Text)
-	}
-	t.after = propertiesOf(after)
-	if old.isCommand() {
-		t.before, t.retainsDeleted = propertiesOf(before), old.retention(next.stack.deployment)
-	}
-	if !isSameKind {
-		t.replaces = yes
-	}
-	return t.judge()
-}
-
-// untagged leaves out the tags of one of AWS's own types, whose change replaces nothing.
-func (r *resource) untagged(v template.Value) template.Value {
-	if !strings.HasPrefix(r.kind, "AWS::") || r.kind == "AWS::CloudFormation::CustomResource" || v.IsTerm() {
-		return v
-	}
-	return propertiesOf(v).with("Tags", template.Value{}).value()
-}
-
-const unknownProperties = "its properties, which a condition or a macro gives"
-
-// judgeUnknown is for a CommandRunner whose Properties are a term.
-func judgeUnknown(old *resource, isSame bool) verdict {
-	switch {
-	case isSame:
-		unchanged := Resource{Change: None, Certain: true}
-		return verdict{Resource: unchanged, keepsID: true, keepsOutput: true, keepsExitCode: true}
-	case old == nil:
-		return verdict{Resource: unseen(Create, unknownProperties)}
-	}
-	return verdict{Resource: unseen(Replace, unknownProperties)}
-}
-
-// judgeRemoval is for a CommandRunner that the later deployment lacks, or has as another type.
-func judgeRemoval(old *resource, after *deployment) Resource {
-	if old.Properties.IsTerm() {
-		return unseen(Delete, unknownProperties)
-	}
-	resolved := references{after.inputs}.at(old.Properties, beforeDeploy, beforeDeploy)
-	t := transition{before: propertiesOf(resolved), existedIf: old.Condition, retainsDeleted: old.retention(after)}
-	return t.judge().Resource
-}
-
-// retention says whether a resource of the earlier deployment would be kept, if the later one does without it:
-// by its own policy, or by that of a nested stack which goes too.
-func (r *resource) retention(after *deployment) answer {
-	kept := retains(r.DeletionPolicy)
-	if next := after.resources[r.path]; next != nil && next.kind != r.kind {
-		kept = retains(next.UpdateReplacePolicy)
-	}
-	outer := r.stack.parent
-	if outer == nil {
-		return kept
-	}
-	switch next := after.resources[outer.path]; {
-	case next == nil || template.NestedProperty[next.kind] == "":
-		return max(kept, outer.retention(after))
-	case next.Condition.Text != outer.Condition.Text:
-		return max(kept, min(perhaps, outer.retention(after)))
-	}
-	return kept
-}
-
-func retains(policy template.Value) answer {
-	switch {
-	case policy.HasTerm():
-		return perhaps
-	case strings.HasPrefix(policy.Text, "Retain"): // RetainExceptOnCreate too
-		return yes
-	}
-	return no
 }

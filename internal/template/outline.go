@@ -17,10 +17,10 @@ type Outline struct {
 
 // Outline binds the template. A pseudo parameter that is not assumed is a term, and so is the partition unless the
 // inputs have one. The moment tells apart the terms of what AWS looks up anew for each deployment.
-// Its error is Mistakes, which quote no value that was given for a parameter.
+// Its error is Mistakes, which don't quote a parameter that breaks its constraints.
 func (t *Template) Outline(inputs Inputs, moment string) (*Outline, error) {
 	stack := &Stack{scope: &scope{
-		Template: t, inputs: withHiddenParameters(inputs),
+		Template: t, inputs: t.withHiddenParameters(inputs),
 		values: map[string]Value{}, truths: map[string]Value{}, active: map[string]*Resource{},
 	}}
 	o := &Outline{Stack: stack, moment: moment, undecided: map[string]Value{}}
@@ -38,10 +38,15 @@ func (t *Template) Outline(inputs Inputs, moment string) (*Outline, error) {
 }
 
 // withHiddenParameters passes every value as NoEcho, so that one which breaks its constraints is not quoted.
-func withHiddenParameters(inputs Inputs) Inputs {
+func (t *Template) withHiddenParameters(inputs Inputs) Inputs {
 	fields := slices.Clone(inputs.Passed.Fields)
 	for name, text := range inputs.Parameters {
 		fields = append(fields, Field{name, Text(text)})
+	}
+	for _, entry := range t.section("Parameters") { // the first of a name counts
+		if fallback := entry.value.get("Default"); fallback != nil && !typeOf(entry.value).stored {
+			fields = append(fields, Field{entry.key, Text(fallback.text)})
+		}
 	}
 	for i := range fields {
 		fields[i].Value.origins |= NoEcho
