@@ -63,14 +63,22 @@ jobs:
         run: commandrunner test "$SCENARIO"
 
       # In a pull request, HEAD^ is the branch that it would be merged into.
-      - name: Rehearse the update from the previous commit
+      - name: Plan and rehearse the update from the previous commit
         run: |
           if git cat-file -e "HEAD^:$TEMPLATE" 2> /dev/null; then
             git worktree add --quiet --detach "$RUNNER_TEMP/previous" HEAD^
+            commandrunner plan "$RUNNER_TEMP/previous/$TEMPLATE" "$TEMPLATE"
             commandrunner try "$RUNNER_TEMP/previous/$TEMPLATE" "$TEMPLATE"
           else
             echo "The previous commit has no $TEMPLATE."
           fi
+
+      - name: Keep the command line for the deployment
+        if: github.event_name == 'push'
+        uses: actions/upload-artifact@v4
+        with:
+          name: commandrunner
+          path: ${{ runner.temp }}/bin/commandrunner
 
   deploy:
     if: github.event_name == 'push'
@@ -87,16 +95,43 @@ jobs:
         with:
           persist-credentials: false
 
+      - uses: actions/download-artifact@v5
+        with:
+          name: commandrunner
+          path: ${{ runner.temp }}/bin
+
+      - name: Install the command line
+        run: |
+          chmod +x "$RUNNER_TEMP/bin/commandrunner"
+          echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+
       - uses: aws-actions/configure-aws-credentials@v5
         with:
           role-to-assume: ${{ vars.AWS_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}
 
-      - name: Deploy
-        id: deploy
+      # The AWS CLI prints the change set's ARN, unless nothing changes.
+      - name: Make a change set
         run: |
           aws cloudformation deploy --stack-name "$STACK" --template-file "$TEMPLATE" \
-            --capabilities CAPABILITY_IAM --no-fail-on-empty-changeset
+            --capabilities CAPABILITY_IAM --no-fail-on-empty-changeset --no-execute-changeset | tee "$RUNNER_TEMP/made"
+          echo "CHANGE_SET=$(grep -o 'arn:[^ ]*:changeSet/[^ ]*' "$RUNNER_TEMP/made")" >> "$GITHUB_ENV"
+
+      - name: Print the plan
+        if: env.CHANGE_SET != ''
+        run: commandrunner plan --change-set "$CHANGE_SET"
+
+      - name: Deploy
+        id: deploy
+        if: env.CHANGE_SET != ''
+        run: |
+          status=$(aws cloudformation describe-stacks --stack-name "$STACK" --query 'Stacks[0].StackStatus' --output text)
+          aws cloudformation execute-change-set --change-set-name "$CHANGE_SET"
+          if [ "$status" = REVIEW_IN_PROGRESS ]; then
+            aws cloudformation wait stack-create-complete --stack-name "$STACK"
+          else
+            aws cloudformation wait stack-update-complete --stack-name "$STACK"
+          fi
 
       - name: Show the latest failures
         if: failure() && steps.deploy.outcome == 'failure'
