@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/example/commandrunner/internal/awsapi"
+	"github.com/example/commandrunner/internal/setting"
 	"github.com/example/commandrunner/internal/spelling"
 	"github.com/example/commandrunner/internal/template"
 )
@@ -61,7 +62,8 @@ func evaluate(ctx context.Context, t *template.Template, options Options, earlie
 	if earlier != nil {
 		d.moment = afterDeploy
 	}
-	d.inputs = template.Inputs{Assumed: options.Assumed, OnAsk: options.onAsk, Attributes: attributesOf}
+	d.inputs = template.Inputs{Assumed: options.Assumed, Attributes: attributesOf}
+	d.inputs.OnAsk, d.inputs.HowToGive = options.onAsk, setting.Flags.Value
 	if region := options.Assumed["AWS::Region"]; region != "" {
 		d.inputs.Partition = awsapi.Partition(region)
 	}

@@ -32,7 +32,7 @@ const (
 func Term(kind TermKind, name, version string) Value {
 	why := Unknown{Source: Account, Name: name, Reason: strings.TrimSpace(name + " " + version)}
 	if kind == ResourceID || kind == RandomID {
-		why.Source = Placeholder
+		why.Source = Uncreated
 	}
 	term := termOf(kind, why.Reason)
 	term.unknown = []Unknown{why}
