@@ -27,6 +27,7 @@ type course struct {
 // An outcome is what a course comes to.
 type outcome struct {
 	Resource
+	course course
 	// before and after are what the resource's attributes show.
 	before, after shown
 }
@@ -36,13 +37,12 @@ type shown struct{ output, exitCode string }
 
 // play takes a record through the course, as the handlers would.
 func (c course) play() outcome {
-	var o outcome
+	o := outcome{course: c}
 	var old *record.Record
 	if c.before != nil {
 		old = created(c.before.declared(), beforeDeploy, c.lastRun)
 		o.before = shownBy(old)
 	}
-	replacing := slices.DeleteFunc(slices.Clone(c.changed), func(name string) bool { return !isCreateOnly(name) })
 	switch {
 	case c.before == nil && c.after == nil:
 		o.Change = None
@@ -52,8 +52,8 @@ func (c course) play() outcome {
 	case c.after == nil:
 		o.Change = Delete
 		c.delete(&o, old)
-	case c.replaces || len(replacing) > 0:
-		o.Change, o.Because = Replace, replacing
+	case c.replaces || slices.ContainsFunc(c.changed, isCreateOnly):
+		o.Change = Replace
 		c.create(&o)
 		c.delete(&o, old)
 	case c.updates || len(c.changed) > 0:
@@ -103,15 +103,21 @@ func (c course) update(o *outcome, rec *record.Record) {
 	}
 	deploy(rec, desired, script, afterDeploy, job.Applied)
 	o.after = shownBy(rec)
-	if script.Text == "" {
-		return
+	if script.Text != "" {
+		o.Runs = append(o.Runs, script.Kind)
 	}
-	o.Runs = append(o.Runs, script.Kind)
+}
+
+// because lists the changed properties that replace the resource, or of which each alone would run its command again.
+func (o outcome) because() (names []string) {
+	c := o.course
 	for _, name := range c.changed {
-		if desired.DiffersFrom(c.after.with(name, c.before[name]).declared().Inputs()) {
-			o.Because = append(o.Because, name)
+		reruns := len(o.Runs) > 0 && c.after.declared().DiffersFrom(c.after.with(name, c.before[name]).declared().Inputs())
+		if o.Change == Replace && isCreateOnly(name) || o.Change == Update && reruns {
+			names = append(names, name)
 		}
 	}
+	return names
 }
 
 // created returns the record that a create leaves.

@@ -69,15 +69,16 @@ func verdictOf(outcomes []outcome) verdict {
 	always := func(holds func(outcome) bool) bool {
 		return !slices.ContainsFunc(outcomes, func(o outcome) bool { return !holds(o) })
 	}
+	most := slices.MaxFunc(outcomes, func(a, b outcome) int { return a.weight() - b.weight() })
 	v := verdict{
-		Resource:      slices.MaxFunc(outcomes, func(a, b outcome) int { return a.weight() - b.weight() }).Resource,
+		Resource:      most.Resource,
 		keepsID:       always(func(o outcome) bool { return o.Change == None || o.Change == Update }),
 		isNew:         always(func(o outcome) bool { return o.Change == Create || o.Change == Replace }),
 		keepsOutput:   always(func(o outcome) bool { return o.before.output == o.after.output }),
 		keepsExitCode: always(func(o outcome) bool { return o.before.exitCode == o.after.exitCode }),
 		showsNothing:  always(func(o outcome) bool { return o.before == shown{} && o.after == shown{} }),
 	}
-	v.Certain = true
+	v.Because, v.Certain = most.because(), true
 	return v
 }
 

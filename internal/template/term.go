@@ -72,7 +72,11 @@ func (v Value) HasTerm() bool {
 
 // IsTerm reports whether nothing at all is known of the value: it is made of terms alone.
 func (v Value) IsTerm() bool {
-	return isTerm(v.Text) && !slices.ContainsFunc(symbols(v.Text), isLetter)
+	rest := v.Text
+	for isTerm(rest) {
+		rest = rest[termSize:]
+	}
+	return rest == "" && v.Text != ""
 }
 
 // IsOptional reports whether the value may turn out to be AWS::NoValue.
@@ -90,7 +94,8 @@ func isTerm(symbol string) bool {
 func isLetter(symbol string) bool { return !isTerm(symbol) }
 
 // symbols splits a text into its bytes and its terms.
-func symbols(text string) (all []string) {
+func symbols(text string) []string {
+	all := make([]string, 0, len(text))
 	for text != "" {
 		size := 1
 		if isTerm(text) {

@@ -62,9 +62,14 @@ func byChanges(c course) []course {
 	}
 	courses := []course{c}
 	for i := range doubtful {
-		courses = append(courses, c.keeping(slices.Concat(doubtful[:i], doubtful[i+1:])))
+		if others := slices.Concat(doubtful[:i], doubtful[i+1:]); len(others) > 0 {
+			courses = append(courses, c.keeping(others))
+		}
 	}
-	return append(courses, c.keeping(doubtful))
+	if len(doubtful) > 0 {
+		courses = append(courses, c.keeping(doubtful))
+	}
+	return courses
 }
 
 // keeping returns the course in which these properties stay as they were.
