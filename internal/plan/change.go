@@ -54,6 +54,7 @@ func judgeChange(change types.ResourceChange) Resource {
 	}
 	if planned != Delete {
 		t.after = propertiesOf(next)
+		t.invalid = validate(t.after)
 	}
 	if t.before != nil && t.after != nil {
 		t.heed(details, planned == Replace)
@@ -113,7 +114,7 @@ const laterValue = "a value that is known only during the deployment"
 func detailsOf(change types.ResourceChange) details {
 	all := details{}
 	for _, one := range change.Details {
-		if one.Target == nil || aws.ToString(one.Target.Name) == "" || one.Target.Attribute != types.ResourceAttributeProperties {
+		if one.Target == nil || one.Target.Name == nil { // only a property has a name
 			continue
 		}
 		known := all[*one.Target.Name]

@@ -103,7 +103,7 @@ func (r changeSetReader) await(ctx context.Context, set ChangeSet) (*cloudformat
 			return described, nil
 		}
 		if r.api.Clock.Now().After(deadline) {
-			return nil, fmt.Errorf("the change set %s is still being made after %v. Try again later", set.Name, patience)
+			return nil, fmt.Errorf("the change set %s is still being made after %v", set.Name, patience)
 		}
 		if err := r.api.Clock.Sleep(ctx, pollPause); err != nil {
 			return nil, err

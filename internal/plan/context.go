@@ -49,7 +49,11 @@ func readContext(encoded *string, moment string, details details) changeContext 
 		read = nil
 	}
 	policies := valueReader{version: moment}
-	return changeContext{read.value(), policies.read(document.DeletionPolicy), policies.read(document.UpdateReplacePolicy)}
+	return changeContext{
+		properties:          read.value(),
+		deletionPolicy:      policies.read(document.DeletionPolicy),
+		updateReplacePolicy: policies.read(document.UpdateReplacePolicy),
+	}
 }
 
 // valueReader reads one property, and makes a term of whatever the change set doesn't show.

@@ -112,7 +112,8 @@ func (c course) update(o *outcome, rec *record.Record) {
 func (o outcome) because() (names []string) {
 	c := o.course
 	for _, name := range c.changed {
-		reruns := len(o.Runs) > 0 && c.after.declared().DiffersFrom(c.after.with(name, c.before[name]).declared().Inputs())
+		reverted := c.after.with(name, c.before[name]).declared()
+		reruns := len(o.Runs) > 0 && c.after.declared().DiffersFrom(reverted.Inputs())
 		if o.Change == Replace && isCreateOnly(name) || o.Change == Update && reruns {
 			names = append(names, name)
 		}
@@ -154,7 +155,7 @@ func shownBy(rec *record.Record) shown {
 	return shown{output, exitCode}
 }
 
-// lastRuns lists how the last run of a deployed resource may have ended. Only NoWait survives a run that did not succeed.
+// lastRuns lists how a deployed resource's last run may have ended. Only NoWait survives one that did not succeed.
 func lastRuns(before properties) []job.Effect {
 	if spec.Resolve(before.declared(), spec.Settings{}).WaitMode != spec.NoWait {
 		return []job.Effect{job.Applied}

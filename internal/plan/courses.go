@@ -10,11 +10,7 @@ import (
 
 // courses lists enough of the courses to show each outcome. In the first, all that may change does.
 func (t transition) courses() []course {
-	base := course{updates: t.updates}
-	if t.after != nil {
-		base.invalid = validate(t.after)
-	}
-	courses := t.byExistence(base)
+	courses := t.byExistence(course{updates: t.updates, invalid: t.invalid})
 	for _, split := range []func(course) []course{byChanges, byValues, t.byPolicies} {
 		var finer []course
 		for _, c := range courses {
@@ -74,7 +70,8 @@ func byChanges(c course) []course {
 
 // keeping returns the course in which these properties stay as they were.
 func (c course) keeping(names []string) course {
-	c.changed = slices.DeleteFunc(slices.Clone(c.changed), func(name string) bool { return slices.Contains(names, name) })
+	isKept := func(name string) bool { return slices.Contains(names, name) }
+	c.changed = slices.DeleteFunc(slices.Clone(c.changed), isKept)
 	for _, name := range names {
 		if c.after[name].HasTerm() {
 			c.after = c.after.with(name, c.before[name])

@@ -12,11 +12,12 @@ import (
 
 // packaged are the properties of AWS's own types that `aws cloudformation package` and SAM upload a local path for.
 var packaged = []string{
-	"Code", "CodeUri", "Content", "ContentUri", "DefinitionUri", "DefinitionS3Location", "BodyS3Location", "SourceBundle",
+	"Code", "CodeUri", "Content", "ContentUri", "SourceBundle",
+	"DefinitionUri", "DefinitionS3Location", "BodyS3Location",
 }
 
-// readLocalFiles puts an address in the place of each local path. Its bucket is not known, and its key is the content's.
-// One of CDK's assets has such an address already.
+// readLocalFiles puts an address in the place of each local path. Its bucket is not known, and its key is the
+// content's. One of CDK's assets has such an address already.
 func (s *stack) readLocalFiles(r *resource, declared *template.Resource) error {
 	names := packaged
 	if r.isCommand() {

@@ -6,7 +6,7 @@ import (
 	"github.com/example/commandrunner/internal/template"
 )
 
-// judge says what becomes of a resource of the later deployment. The old one is nil if there is none.
+// judge says what becomes of a resource in its deployment. The old one is nil if there is none.
 func judge(old, next *resource) verdict {
 	if !next.isCommand() {
 		return verdict{keepsID: isKept(old, next)}
@@ -21,6 +21,9 @@ func judge(old, next *resource) verdict {
 		return judgeUnknown(old, staysDeclared(old, next) && before.Text == after.Text)
 	}
 	t.after = propertiesOf(after)
+	if next.stack.earlier != nil { // what is deployed is not judged again
+		t.invalid = validate(t.after)
+	}
 	if old.isCommand() {
 		t.before = propertiesOf(before)
 	}

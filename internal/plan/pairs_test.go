@@ -44,7 +44,8 @@ func (s sketch) clone() sketch {
 	return s
 }
 
-// dice make a pair of sketches. The first two commands are always there, so that the others can refer to them.
+// dice make a pair of sketches. The first two commands are always there, so that the others can refer to them:
+// to a query of the first, and to the output of the second.
 type dice struct {
 	*rand.Rand
 	// rewires lets an edit put one reference in the place of another, or of a text.
@@ -69,7 +70,10 @@ func (d dice) pair() (old, next sketch) {
 
 func (d dice) command(i int) sketched {
 	c := sketched{name: fmt.Sprint("C", i), isNested: i >= 4, attributes: object{}}
-	c.properties = object{"Command": "Command 0", "Queries": object{"Value1": "a"}, "InstanceId": servers[0]}
+	c.properties = object{"Command": "Command 0", "InstanceId": servers[0]}
+	if i == 0 {
+		c.properties["Queries"] = object{"Value1": "a"}
+	}
 	if d.oneIn(3) {
 		delete(c.properties, "InstanceId")
 	}
@@ -142,7 +146,7 @@ func (d dice) editCommand(c *sketched, i int) {
 		toggle(p, "RerunOn", pick(d, "Triggers", "Changes", ""))
 	case choice == 11:
 		toggle(p, "WaitMode", pick(d, "NoWait", "NoWait", "FullWait"))
-	case choice == 12:
+	case choice == 12 && i == 0:
 		p["Queries"] = object{"Value1": pick(d, "a", "b")}
 	case choice == 13 && p["InstanceId"] != nil:
 		p["InstanceId"] = pick(d, servers...)
@@ -165,12 +169,15 @@ func (d dice) editCommand(c *sketched, i int) {
 // wire makes a property refer to the queue, or to an earlier command.
 func (d dice) wire(c *sketched, i int) {
 	from := fmt.Sprint("C", d.IntN(min(i, 2)))
-	reference := pick[any](d,
-		object{"Ref": "Queue"}, object{"Ref": from},
-		object{"Fn::GetAtt": from + ".Output"}, object{"Fn::GetAtt": from + ".Value1"}, object{"Fn::GetAtt": from + ".ExitCode"},
-		object{"Fn::Sub": "at ${" + from + ".Output}."}, object{"Fn::Base64": object{"Fn::GetAtt": from + ".Value1"}},
-		object{"Fn::Join": []any{"+", object{"Fn::GetAtt": from + ".OutputLines"}}},
-	)
+	result := map[string]string{"C0": "C0.Value1", "C1": "C1.Output"}[from]
+	references := []any{
+		object{"Ref": "Queue"}, object{"Ref": from}, object{"Fn::GetAtt": from + ".ExitCode"}, object{"Fn::GetAtt": result},
+		object{"Fn::Sub": "at ${" + result + "}."}, object{"Fn::Base64": object{"Fn::GetAtt": result}},
+	}
+	if from == "C1" {
+		references = append(references, object{"Fn::Join": []any{"+", object{"Fn::GetAtt": "C1.OutputLines"}}})
+	}
+	reference := pick(d, references...)
 	if c.isNested {
 		reference = object{"Ref": pick(d, "FromCommand", "FromQueue")}
 	}
@@ -201,7 +208,7 @@ func (s sketch) write(t testing.TB, renamesQueue bool) *template.Template {
 	outer["Inner"] = object{
 		"Type": "AWS::CloudFormation::Stack", "Condition": "HasInner", "DeletionPolicy": s.nestedPolicy,
 		"Properties": object{"TemplateURL": "inner.json", "Parameters": object{
-			"FromCommand": object{"Fn::GetAtt": "C0.Output"}, "FromQueue": object{"Ref": "Queue"},
+			"FromCommand": object{"Fn::GetAtt": "C1.Output"}, "FromQueue": object{"Ref": "Queue"},
 		}},
 	}
 	for _, c := range s.commands {

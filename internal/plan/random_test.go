@@ -24,7 +24,7 @@ var pairs = flag.Uint64("pairs", 24, "how many random pairs of templates to plan
 
 // A world settles what a plan can't know.
 type world struct {
-	// moves gives each run another output, and a queue that changes another id.
+	// moves gives each run another output, and a queue that changes another id. Otherwise all results are blank.
 	moves bool
 	// failsUnwaited fails each NoWait run of the create.
 	failsUnwaited bool
@@ -47,7 +47,10 @@ func (w world) rehearse(t *testing.T, old sketch, before, after *template.Templa
 		if isUpdate {
 			ran[name] = append(ran[name], spec.ScriptKind(script))
 		}
-		outcome = cloud.Outcome{Takes: time.Second, Result: job.Result{Wrote: true, Output: "a=same\nb=same"}}
+		outcome = cloud.Outcome{Takes: time.Second, Result: job.Result{Wrote: true}}
+		if name == "C0" {
+			outcome.Result.Output = "a=\nb="
+		}
 		if w.moves {
 			outcome.Result.Output = fmt.Sprintf("a=a%[1]d\nb=b%[1]d", len(r.Cloud.Runs))
 		}

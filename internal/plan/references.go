@@ -24,13 +24,13 @@ type references struct{ inputs template.Inputs }
 
 // resolve takes a resource's properties before and after the deployment. CloudFormation reads a plain
 // parameter for every deployment, but a secret only for a resource that it updates in any case.
-func (r references) resolve(before, after template.Value, isUpdated bool) (resolvedBefore, resolvedAfter template.Value) {
-	resolvedBefore = r.at(before, beforeDeploy, beforeDeploy)
-	resolvedAfter = r.at(after, afterDeploy, beforeDeploy)
-	if isUpdated || template.Compare(resolvedBefore, resolvedAfter) != template.Same {
-		resolvedAfter = r.at(after, afterDeploy, afterDeploy)
+func (r references) resolve(before, after template.Value, isUpdated bool) (old, next template.Value) {
+	old = r.at(before, beforeDeploy, beforeDeploy)
+	next = r.at(after, afterDeploy, beforeDeploy)
+	if isUpdated || template.Compare(old, next) != template.Same {
+		next = r.at(after, afterDeploy, afterDeploy)
 	}
-	return resolvedBefore, resolvedAfter
+	return old, next
 }
 
 // at resolves the references in a value, given the moments at which parameters and secrets were read.

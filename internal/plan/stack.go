@@ -1,16 +1,12 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/example/commandrunner/internal/awsapi"
 	"github.com/example/commandrunner/internal/setting"
-	"github.com/example/commandrunner/internal/spelling"
 	"github.com/example/commandrunner/internal/template"
 )
 
@@ -42,11 +38,19 @@ type resource struct {
 	// nested is the stack that it stands for, if its template could be read.
 	nested      *stack
 	isEvaluated bool
-	// verdict is set in the later deployment. For any type but CommandRunner it says only whether the id is kept.
+	// verdict says, for any type but CommandRunner, only whether the id is kept.
 	verdict verdict
 }
 
 func (r *resource) isCommand() bool { return r != nil && template.OwnType.MatchString(r.kind) }
+
+// predecessor returns the resource of this name in the earlier deployment, or nil.
+func (r *resource) predecessor() *resource {
+	if r.stack.earlier == nil {
+		return nil
+	}
+	return r.stack.earlier.resources[r.path]
+}
 
 // hidesCommands is true of what may hold resources that can't be seen.
 func (r *resource) hidesCommands() bool {
@@ -118,9 +122,7 @@ func (s *stack) resource(name string) (*resource, error) {
 		delete(s.resources, path) // whoever asked may go on without it
 		return nil, err
 	}
-	if s.earlier != nil {
-		r.verdict = judge(s.earlier.resources[path], r)
-	}
+	r.verdict = judge(r.predecessor(), r)
 	r.isEvaluated = true
 	return r, nil
 }
@@ -156,71 +158,4 @@ func (s *stack) nest(r *resource, declared *template.Resource) error {
 	inputs.Passed = references{s.inputs}.at(parameters, s.moment, s.moment)
 	r.nested, err = s.open(inner, inputs, r)
 	return err
-}
-
-// Ref is part of template.Resolver.
-func (s *stack) Ref(name string) (template.Value, error) {
-	r, err := s.resource(name)
-	if err != nil {
-		return template.Value{}, err
-	}
-	return r.id(), nil
-}
-
-// GetAtt is part of template.Resolver.
-func (s *stack) GetAtt(name, attribute string) (template.Value, error) {
-	r, err := s.resource(name)
-	switch {
-	case err != nil:
-		return template.Value{}, err
-	case r.isCommand() && attribute == schema().Identifier:
-		return r.id(), nil
-	case r.nested == nil:
-		return r.term(template.AnyValue, r.path+"."+attribute, r.keeps(attribute)), nil
-	}
-	value, exists := r.nested.outputs[attribute]
-	if !exists {
-		guess := spelling.DidYouMean(attribute, slices.Sorted(maps.Keys(r.nested.outputs)))
-		return value, fmt.Errorf("the nested stack %s has no %s.%s", name, attribute, cmp.Or(guess, " Declare it."))
-	}
-	return value, nil
-}
-
-func (r *resource) id() template.Value {
-	kind := template.ResourceID
-	if r.isCommand() && (r.stack.earlier == nil || r.verdict.keepsID || r.verdict.isNew) {
-		kind = template.RandomID
-	}
-	return r.term(kind, r.path, r.verdict.keepsID)
-}
-
-// term is the same in both deployments for a value that is sure to be kept.
-func (r *resource) term(kind template.TermKind, name string, isKept bool) template.Value {
-	if isKept {
-		return template.Term(kind, name, beforeDeploy)
-	}
-	return template.Term(kind, name, r.stack.moment)
-}
-
-// keeps reports whether the deployment is sure to leave an attribute as it was.
-func (r *resource) keeps(attribute string) bool {
-	switch v := r.verdict; {
-	case !r.isCommand() || attribute == "StackName":
-		return v.keepsID
-	case attribute == "ExitCode":
-		return v.keepsExitCode
-	case !v.keepsOutput:
-		return false
-	}
-	before := r.stack.earlier.resources[r.path]
-	return r.verdict.showsNothing || template.Compare(before.query(attribute), r.query(attribute)) == template.Same
-}
-
-// query returns the query that an attribute shows, or None.
-func (r *resource) query(attribute string) template.Value {
-	queries := r.Properties.Get("Queries")
-	if queries.IsTerm() {
-		return queries
-	}
-	return queries.Get(attribute)
 }

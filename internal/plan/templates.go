@@ -104,7 +104,10 @@ func (r *resource) surroundings(before, after *deployment) (doubts []string) {
 			doubts = append(doubts, "the macro "+macro)
 		}
 		outer := r.stack.parent
-		if outer != nil && (before.resources[outer.path].hidesCommands() || after.resources[outer.path].hidesCommands()) {
+		if outer == nil {
+			break
+		}
+		if before.resources[outer.path].hidesCommands() || after.resources[outer.path].hidesCommands() {
 			doubts = append(doubts, "the other template of "+outer.path)
 		}
 	}

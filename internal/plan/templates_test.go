@@ -125,11 +125,13 @@ func TestTemplates(t *testing.T) {
 			Which: {RUN {Command: <a|b>, UpdateCommand: u, WaitMode: NoWait}}
 			Becomes: {RUN {Command: a<|, WaitMode: NoWait>}}
 			<Gone|Come>: {RUN {Command: a, DeleteCommand: d, WaitMode: NoWait}}
-			Follower: {RUN {Command: a, Triggers: [!GetAtt Runs.Output]}}`,
+			Follower: {RUN {Command: a, Triggers: [!GetAtt Runs.Output]}}
+			Hides: {RUN {Command: <a|b, WaitMode: NoWait>}}
+			OnCode: {RUN {Command: a, Triggers: [!GetAtt Hides.ExitCode]}}`,
 			want: []string{
 				"Same: none []", "Idle: update [Command] if [how its last NoWait run ended]", "Runs: update [Command] because [Command]",
 				"Which: update [UpdateCommand] because [Command] if", "Becomes: update []", "Gone: delete [DeleteCommand] if",
-				"Come: create [Command]", "Follower: none []",
+				"Come: create [Command]", "Follower: none []", "OnCode: update [Command] because [Triggers]",
 			}},
 		{name: "values that only AWS has", resources: `
 			Import: {RUN {Command: a, Triggers: [!ImportValue a, !Ref "AWS::StackName", "{{resolve:ssm:/a:3}}"]}}

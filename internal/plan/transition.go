@@ -31,6 +31,8 @@ type transition struct {
 	replaces answer
 	// retainsDeleted and retainsReplaced are its policies.
 	retainsDeleted, retainsReplaced answer
+	// invalid is why the new properties would be refused.
+	invalid error
 }
 
 // A verdict sums up the outcomes of a transition.
@@ -38,8 +40,10 @@ type verdict struct {
 	Resource
 	// keepsID and isNew say that it is sure to stay the same resource, or sure not to.
 	keepsID, isNew bool
-	// These say that the attributes are sure to show what they did, or to show no output at either time.
-	keepsOutput, keepsExitCode, showsNothing bool
+	// keepsOutput and keepsExitCode say that the attributes are sure to show what they did.
+	keepsOutput, keepsExitCode bool
+	// showsNothing and showsZero say that they are sure to show no result, or the exit code 0.
+	showsNothing, showsZero bool
 }
 
 // judge plays every course that the transition may take.
@@ -76,7 +80,8 @@ func verdictOf(outcomes []outcome) verdict {
 		isNew:         always(func(o outcome) bool { return o.Change == Create || o.Change == Replace }),
 		keepsOutput:   always(func(o outcome) bool { return o.before.output == o.after.output }),
 		keepsExitCode: always(func(o outcome) bool { return o.before.exitCode == o.after.exitCode }),
-		showsNothing:  always(func(o outcome) bool { return o.before == shown{} && o.after == shown{} }),
+		showsNothing:  always(func(o outcome) bool { return o.after == shown{} && o.Refused == "" }),
+		showsZero:     always(func(o outcome) bool { return o.after.exitCode == "0" || o.course.after == nil }),
 	}
 	v.Because, v.Certain = most.because(), true
 	return v

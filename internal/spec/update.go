@@ -8,5 +8,6 @@ func CheckUpdate(present, desired Properties) error {
 		return nil
 	}
 	return failure.Invalid("InstanceTags can be changed, but adding or removing it needs a new resource.").
-		WithAdvice("Change ReplaceOn in the same update. The new resource then runs Command, and the old one DeleteCommand.")
+		WithAdvice("Change ReplaceOn in the same update. " +
+			"The new resource then runs Command, and the old one DeleteCommand.")
 }

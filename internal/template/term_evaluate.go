@@ -50,7 +50,8 @@ func (e termEvaluator) value(n *node) Value {
 	case "Fn::GetAZs":
 		return termOf(AnyValue, call.key, e.value(call.value), Term(AnyValue, call.key, ""))
 	case "Fn::GetStackOutput":
-		return termOf(AnyValue, call.key, e.value(call.value), Term(AnyValue, "another stack's output", e.outline.moment))
+		output := Term(AnyValue, "another stack's output", e.outline.moment)
+		return termOf(AnyValue, call.key, e.value(call.value), output)
 	}
 	return termOf(AnyValue, call.key, e.value(call.value))
 }
