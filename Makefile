@@ -103,8 +103,9 @@ test: linux $(VENV)/bin/pip alembic ## Run the Go tests, contract and test-built
 	@echo "Running the tests. Each group prints its results when it ends."
 	@$(MAKE) --jobs=3 --output-sync --keep-going test-go test-built contract
 
-test-long: contract ## Run the whole sweep of faults, many random histories, and contract with its real pauses (HISTORIES)
+test-long: contract ## Run the whole sweep of faults, many random histories and plans, and contract with its real pauses (HISTORIES)
 	go test -timeout 0 -run 'TestEveryFaultAtEveryStep|TestRandomHistories' ./test/scenario -sweep-one-in 1 -histories $(HISTORIES)
+	go test -timeout 0 -run TestAPlanAgreesWithARehearsal ./internal/plan -pairs 1000
 
 test-release: bed ## Test make submit, make package, make dist and an upgrade from the last release, against moto (K=word)
 	@PAUSE=2 $(PYTEST) test/release $(if $(K),-k '$(K)',--numprocesses=2)
