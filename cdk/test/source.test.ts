@@ -101,6 +101,8 @@ const mistakes: [RegExp, Record<string, string | Buffer>, AssetOptions?][] = [
   [/the link .*\/key leads outside the folder, or to something that is left out/, { 'a.pem': '', key: '-> a.pem' }, { exclude: ['*.pem'] }],
   [/the link .*\/broken leads to nothing/, { broken: '-> missing' }],
   [/links lead in a circle at .*\/lib\/top/, { 'lib/top': '-> ..' }],
+  [/would not be read/, { a: '', 'sub/.commandrunnerignore': 'key.pem' }],
+  [/settings leads outside/, { '.env': '', settings: '-> .env', '.commandrunnerignore': '!*' }],
   [/holds no files but those that are left out/, { '.env': '' }],
   [/commandrunnerignore is not valid text/, { '.commandrunnerignore': Buffer.from('clé', 'latin1') }],
   [/remove followSymlinks/, { a: '' }, { followSymlinks: SymlinkFollowMode.ALWAYS }],

@@ -245,7 +245,10 @@ func TestOutputThatHoldsAFetchedSecretIsRefused(t *testing.T) {
 }
 
 func TestAVariableThatIsNamedAsACredentialIsMasked(t *testing.T) {
-	j := newJob(`echo "$DB_PASSWORD $GITHUB_TOKEN $TOKEN_URL $USE_TOKEN"`)
-	j.Environment = map[string]string{"DB_PASSWORD": "tulip-Kettle", "GITHUB_TOKEN": "walnut-7", "TOKEN_URL": "auth.internal", "USE_TOKEN": "false"}
-	equal(t, new(instance).run(t, j).log.String(), "*** *** auth.internal false\n")
+	j := newJob(`echo "$DB_PASSWORD $GITHUB_TOKEN $TOKEN_URL $USE_TOKEN $MYSQL_PWD $URL"`)
+	j.Environment = map[string]string{
+		"DB_PASSWORD": "tulip-Kettle", "GITHUB_TOKEN": "walnut-7", "TOKEN_URL": "auth.internal", "USE_TOKEN": "false",
+		"MYSQL_PWD": "hazelnut", "URL": "db://app:chestnut@host",
+	}
+	equal(t, new(instance).run(t, j).log.String(), "*** *** auth.internal false *** db://app:***@host\n")
 }

@@ -22,6 +22,7 @@ func TestAFailingLineEndsTheScript(t *testing.T) {
 		{"bash -c 'false; false | true; echo ${BASH_ENV-none} $?'", "none 0\n", 0, 0},
 
 		{"#!/bin/bash\nfalse\necho b\nfalse | true", "b\n", 0, 0},
+		{"set +o errexit\nfalse | true", "", 0, 0},
 		{"# as it was\n\nset +e\nfalse\necho b\nfalse | true", "b\n", 0, 0},
 
 		// A writer that its reader cuts off is no failure, wherever it stands.

@@ -56,7 +56,7 @@ func (r SourceRef) FileName() string {
 	return "source"
 }
 
-var ending = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.[a-z][a-z0-9]{0,11}$`) })
+var ending = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.\d?[a-z][a-z0-9]{0,11}$`) })
 
 // MayBeZipArchive is false for a name such as app.jar, whose file is meant to stay whole though it is a zip.
 func (r SourceRef) MayBeZipArchive() bool {

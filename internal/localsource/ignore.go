@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ const usualLitter = ".git\n__pycache__\n*.pyc\n.DS_Store\n.env\ncdk.out\n"
 type rule struct {
 	glob                    string
 	bringsBack, onlyFolders bool
+	// byName is true of the litter's rules, and of a line that brings back what it names, and not whatever matches.
+	byName bool
 }
 
 type rules []rule
@@ -52,6 +55,8 @@ func readRules(folder string) (rules, error) {
 func parseRule(line string) (r rule) {
 	line, r.bringsBack = strings.CutPrefix(line, "!")
 	line, r.onlyFolders = strings.CutSuffix(line, "/")
+	last := path.Base(line)
+	r.byName = slices.Contains(strings.Fields(usualLitter), last) || r.bringsBack && !strings.ContainsAny(last, "*?[")
 	if !strings.Contains(line, "/") {
 		line = "**/" + line
 	}
@@ -63,10 +68,15 @@ func parseRule(line string) (r rule) {
 	return r
 }
 
-// judge applies the last rule that matches a name.
+// judge applies the last rule that matches a name. A line such as !app/** undoes the user's own lines, but brings back no litter and no link.
 func (all rules) judge(name string, isFolder bool) (leftOut, broughtBack bool) {
+	isLetIn := false
 	for _, r := range slices.Backward(all) {
-		if (isFolder || !r.onlyFolders) && doublestar.MatchUnvalidated(r.glob, name) {
+		switch {
+		case r.onlyFolders && !isFolder, isLetIn && !r.byName, !doublestar.MatchUnvalidated(r.glob, name):
+		case r.bringsBack && !r.byName:
+			isLetIn = true
+		default:
 			return !r.bringsBack, r.bringsBack
 		}
 	}

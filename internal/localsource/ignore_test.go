@@ -23,6 +23,7 @@ func TestLitterIsLeftOutUnlessItIsBroughtBack(t *testing.T) {
 	all := files{"a.py": "", ".env": "", "src/.env": "", "src/b.pyc": "", "src/__pycache__/c": "", ".DS_Store": "", "cdk.out/t.json": "", ".envrc": ""}
 	for rules, want := range map[string]string{
 		"": ".envrc a.py", "!.env": ".env .envrc a.py src/.env", "\ufeff!/.env\r\n*.py\r\n": ".env .envrc", "!src": ".envrc a.py",
+		"*\n!.c*\n!src\n!src/**\n!*.py": "a.py", "!*.pyc": ".envrc a.py src/b.pyc",
 	} {
 		all[IgnoreFile] = rules
 		if got := strings.Join(namesIn(t, all.create(t))[1:], " "); got != want {

@@ -55,6 +55,9 @@ func (r *reader) folder(at, name string, above []fs.FileInfo) error {
 			r.leftOut = append(r.leftOut, e.name)
 			continue
 		}
+		if child.Name() == IgnoreFile && name != "." && !r.LikeCDK {
+			return fmt.Errorf("%s would not be read, so what it names would be uploaded. Move its lines to %s", e.path, filepath.Join(r.Path, IgnoreFile))
+		}
 		if strings.Contains(child.Name(), PackagedMark) && !r.LikeCDK {
 			continue
 		}
@@ -186,6 +189,9 @@ func (r *reader) notes() (notes []string) {
 	}
 	if name := filepath.Base(r.Path); !r.isFolder && (job.SourceRef{Key: name}).LooksLikeOtherArchive() {
 		notes = append(notes, job.OtherArchiveAdvice(name))
+	}
+	if name := filepath.Base(r.Path); !r.isFolder && slices.Contains([]string{".jar", ".war", ".ear", ".whl"}, path.Ext(name)) {
+		notes = append(notes, name+" arrives as one file. To have it unpacked, give it the ending .zip.")
 	}
 	if len(r.crlfScripts) > 0 {
 		notes = append(notes, "Linux can't start a script that has Windows line ends: "+firstFew(r.crlfScripts)+

@@ -159,13 +159,15 @@ func TestWhatCannotBeUploadedIsNamed(t *testing.T) {
 	must(t, syscall.Mkfifo(pipe+"/pipe", 0o600))
 	for path, want := range map[string]string{
 		pipe: "pipe is a socket, a pipe", pipe + "/pipe": "pipe is a socket, a pipe", pipe + "/missing": "there is no folder or file",
-		files{".git/HEAD": "", "d/": ""}.create(t):        "holds no files",
-		files{"gone": "-> nothing"}.create(t):             "gone leads to nothing",
-		files{"out": "-> ../outside.txt"}.create(t):       "out leads outside the folder",
-		files{"e": "-> .env", ".env": ""}.create(t):       "or to something that is left out",
-		files{IgnoreFile: "caf\xe9"}.create(t):            ".commandrunnerignore, line 1",
-		files{"up": "-> ..", IgnoreFile: "!up"}.create(t): "in a circle",
-		files{"a\nb": ""}.create(t) + "/a\nb":             "can't be part of an address",
+		files{".git/HEAD": "", "d/": ""}.create(t):                        "holds no files",
+		files{"gone": "-> nothing"}.create(t):                             "gone leads to nothing",
+		files{"o.py": "-> ../outside.txt", IgnoreFile: "!*.py"}.create(t): "o.py leads outside the folder",
+		files{"sub/" + IgnoreFile: "key.pem"}.create(t):                   "would not be read",
+		files{"out": "-> ../outside.txt"}.create(t):                       "out leads outside the folder",
+		files{"e": "-> .env", ".env": ""}.create(t):                       "or to something that is left out",
+		files{IgnoreFile: "caf\xe9"}.create(t):                            ".commandrunnerignore, line 1",
+		files{"up": "-> ..", IgnoreFile: "!up"}.create(t):                 "in a circle",
+		files{"a\nb": ""}.create(t) + "/a\nb":                             "can't be part of an address",
 	} {
 		if _, err := Read(t.Context(), path, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -143,6 +143,9 @@ func (e Explainer) withHints(err *failure.Error, f job.Failure) *failure.Error {
 	if codes := e.Run.Spec.SuccessCodes; !slices.Equal(codes, []string{"0"}) {
 		err = err.WithAdvice("SuccessExitCodes allows only %s.", strings.Join(codes, ", "))
 	}
+	if f.Line > 0 && says(f, "Broken pipe") { // Python and the AWS CLI then exit as if they had failed
+		err = err.WithAdvice("A program was cut off by its reader, such as head. Save its output first, or read it all, as sed -n 1p does.")
+	}
 	if f.Attempts <= e.Run.Spec.Retries {
 		err = err.WithAdvice("Timeout left no time for the rest of the Retries.")
 	}

@@ -3,6 +3,7 @@ package script
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -72,4 +73,15 @@ func valueOf(parts []syntax.WordPart) (v Value) {
 		v = Value{v.Text + next.Text, cmp.Or(v.Variable, next.Variable)}
 	}
 	return v
+}
+
+// BeginsWithSetPlusE reports whether a script's first command turns errexit off.
+func BeginsWithSetPlusE(text string) bool {
+	statements := parse(text).Stmts
+	if len(statements) == 0 || !calls(statements[0], "set") {
+		return false
+	}
+	first := Call(words(statements[0]))
+	turnsOff := func(word string) bool { return strings.HasPrefix(word, "+") && strings.Contains(word, "e") }
+	return slices.ContainsFunc(first, turnsOff) || first.Has("+o", "errexit")
 }

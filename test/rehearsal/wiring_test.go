@@ -131,6 +131,9 @@ func TestGroupsThatLetNoHTTPSOutFailTheCommand(t *testing.T) {
 		{database + ", {IpProtocol: -1}", "", "${A}", ""},
 		{"{IpProtocol: tcp, FromPort: 0, ToPort: 65535}", "", "${A}", ""},
 		{"{IpProtocol: tcp, FromPort: !ImportValue p, ToPort: !ImportValue p}", "", "${A}", ""},
+		{"{IpProtocol: -1, CidrIp: 127.0.0.1/32}", "", "${A}", closed},
+		{"{IpProtocol: -1, CidrIp: 10.0.0.0/16}", "", "${A}", ""},
+		{"{IpProtocol: -1, CidrIp: 0.0.0.0/0}", "", "${A}", ""},
 		{database, "", "${A},${Open}", ""},
 		{database, "", "${A},sg-12345678", ""},
 	} {
@@ -143,6 +146,15 @@ func TestGroupsThatLetNoHTTPSOutFailTheCommand(t *testing.T) {
 		if wantNote(t, got.notes, test.note); got.err != nil || got.OK() != (test.note == "") {
 			t.Errorf("%+v: got %+v", test, got)
 		}
+	}
+}
+
+func TestHTTPSToADeclaredVPCAloneDoesNotReachAGatewayEndpoint(t *testing.T) {
+	got := script(t, rehearsal.Options{}, parsed(t,
+		"  R: {Type: Example::CloudFormation::CommandRunner, DependsOn: [IsolatedLink, S3], Properties: {Command: x, SubnetId: !Ref Isolated, SecurityGroupId: !Ref Inside}}\n",
+		other("Inside", "AWS::EC2::SecurityGroup", "VpcId: !Ref Vpc, SecurityGroupEgress: [{IpProtocol: -1, CidrIp: 10.0.0.0/16}]"), network))
+	if wantNote(t, got.notes, "no rule of Inside lets HTTPS out"); got.err != nil || got.OK() {
+		t.Errorf("got %+v", got)
 	}
 }
 

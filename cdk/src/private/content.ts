@@ -54,7 +54,7 @@ export function isArchive(file: string): boolean {
   const name = basename(file).toLowerCase();
   const start = startOf(file);
   if (hasMark(start, 'PK\x03\x04', 'PK\x05\x06')) {
-    return ARCHIVE_ENDINGS.includes(/\.[a-z][a-z0-9]{0,11}$/.exec(name)?.[0] ?? '');
+    return ARCHIVE_ENDINGS.includes(/\.\d?[a-z][a-z0-9]{0,11}$/.exec(name)?.[0] ?? '');
   }
   // Node.js can't look inside bzip2, xz or zstd, so the name must tell a tar archive from dump.sql.xz.
   if (hasMark(start, 'BZh', '\xfd7zXZ', '\x28\xb5\x2f\xfd')) {

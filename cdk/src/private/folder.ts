@@ -31,6 +31,8 @@ export class Folder {
 
   // The CDK's own IgnoreStrategy.git ignores case, and doesn't tell what a rule brings back.
   private readonly rules = ignore({ ignorecase: false, allowRelativePaths: true });
+  // Litter and links come back only by a line that names them, and not by one such as !app/**.
+  private readonly rulesByName = ignore({ ignorecase: false, allowRelativePaths: true });
   private readonly realRoot: string;
 
   /**
@@ -42,7 +44,9 @@ export class Folder {
     private readonly excluded: IgnoreStrategy,
     private readonly outdirs: string[],
   ) {
-    this.rules.add(USUAL_LITTER).add(readText(path.join(root, IGNORE_FILE)));
+    const lines = readText(path.join(root, IGNORE_FILE)).split(/\r?\n/);
+    this.rules.add(lines);
+    this.rulesByName.add(USUAL_LITTER).add(lines.filter(bringsBackByName));
     this.realRoot = fs.realpathSync(root);
     this.addChildren({ name: '', original: '', path: root }, [this.realRoot]);
   }
@@ -53,6 +57,8 @@ export class Folder {
       const entry = { name: path.posix.join(folder.name, child), original: path.posix.join(folder.original, child), path: path.join(folder.path, child) };
       if (this.isLeftOut(entry.original) || this.isLeftOutByOptions(entry.name)) {
         this.leftOut.push(entry.name);
+      } else if (child === IGNORE_FILE && folder.name !== '') {
+        throw new Error(`${entry.path} would not be read, so what it names would be uploaded. Move its lines to ${path.join(this.root, IGNORE_FILE)}`);
       } else if (!child.includes(PACKAGED_MARK)) {
         this.add(entry, above);
       }
@@ -109,8 +115,15 @@ export class Folder {
   }
 
   private judge(name: string): { ignored: boolean; unignored: boolean } {
-    return this.rules.test(isFolder(path.join(this.root, name)) ? `${name}/` : name);
+    const written = isFolder(path.join(this.root, name)) ? `${name}/` : name;
+    const byName = this.rulesByName.test(written);
+    return { ignored: byName.ignored || this.rules.ignores(written), unignored: byName.unignored };
   }
+}
+
+function bringsBackByName(line: string): boolean {
+  const last = path.posix.basename(line.slice(1).trimEnd());
+  return line.startsWith('!') && (USUAL_LITTER.includes(last) || !/[*?[]/.test(last));
 }
 
 function isFolder(at: string): boolean {

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/script"
 )
 
 var (
-	beginsLenient       = regexp.MustCompile(`^\s*(#.*\n\s*)*set +\+[a-zA-Z]*e`)
 	blankLinesBefore    = regexp.MustCompile(`^\s*\n#!`)
 	commentAfterOptions = regexp.MustCompile(`\s#`)
 	splitOption         = regexp.MustCompile(`^(-[a-z]*S|--split-string)`) // of env
@@ -30,8 +30,8 @@ const (
 )
 
 // stopsAtFailure is false for a script that names its interpreter, or whose first command is set +e.
-func stopsAtFailure(script string) bool {
-	return !strings.HasPrefix(script, "#!") && !beginsLenient.MatchString(script)
+func stopsAtFailure(text string) bool {
+	return !strings.HasPrefix(text, "#!") && !script.BeginsWithSetPlusE(text)
 }
 
 func failedLine() int {

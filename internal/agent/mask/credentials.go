@@ -8,12 +8,15 @@ import (
 )
 
 var (
-	credentialKey = regexp.MustCompile(`(?i)(password|secret|token|(secret|private|api).*key)$`)
+	credentialKey = regexp.MustCompile(`(?i)(password|passwd|passphrase|[_.-](pwd|pass)|secret|token|(secret|private|api).*key|secret_key_base)$`)
 	// addressKey matches the keys of AWS's database secrets that say where the database is, and what kind.
 	addressKey = regexp.MustCompile(`(?i)^(engine|host|port|dbname|db(Instance|Cluster)Identifier)$`)
 
-	// afterUser is the password of scheme://user:password@host, and of MySQL's user:password@tcp(host).
-	afterUser = regexp.MustCompile(`(?:://[^\s:/@"]*:([^\s"]+)@|^[^\s:/@]+:(.+)@(?:tcp|unix)\()`)
+	// afterUser is the password of scheme://user:password@host, of MySQL's user:password@tcp(host)
+	// and of Oracle's thin:user/password@host, and the token of https://token@host.
+	afterUser = regexp.MustCompile(`://[^\s:/"]*:([^\s"]+)@|^[^\s:/@]+:(.+)@(?:tcp|unix)\(|:thin:[^\s:/@]+/([^\s"]+)@|https?://([^\s:/@"]{8,})@`)
+	// untilSemicolon is for ADO.NET's and ODBC's strings, in which a password may hold a space or a &.
+	untilSemicolon = regexp.MustCompile(`(?i); *(?:password|pwd) *= *([^;\n'"{][^;\n"]*)|^(?:password|pwd) *= *([^;\n'"{][^;\n"]*);`)
 	// setting is one of a connection string or a URL's query: Password=x; password='x y' or ?token=x.
 	setting = regexp.MustCompile(`(?i)(?:^|[\s;?&])[\w.-]*(?:password|pwd|secret|token|(?:account|access|api)_?key) *= *(?:'([^']+)'|"([^"]+)"|\{([^}]+)\}|([^\s;&"]+))`)
 )
@@ -26,7 +29,7 @@ func IsAddress(key string) bool { return addressKey.MatchString(key) }
 
 // Passwords lists those inside a URL or a connection string, as they are written and as they read.
 func Passwords(text string) (found []string) {
-	for _, pattern := range []*regexp.Regexp{afterUser, setting} {
+	for _, pattern := range []*regexp.Regexp{afterUser, setting, untilSemicolon} {
 		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
 			written := strings.Join(match[1:], "") // only one group matches
 			found = append(found, written)

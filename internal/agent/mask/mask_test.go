@@ -40,6 +40,10 @@ func TestWhatIsMasked(t *testing.T) {
 		"neither keys nor brackets":  {[]string{"{\n\"key\": true, \"n\": 10\n}"}, "{ key true 10 }", "{ key true 10 }"},
 		"a URL's password":           {[]string{"db://app:p%40ssword@host/x"}, "p%40ssword p@ssword host", "*** *** host"},
 		"a connection string's":      {[]string{"Server=db;Pwd=walnut;", "host=db password='tulip x'"}, "walnut, tulip x", "***, ***"},
+		"a user with an @":           {[]string{"smtp://me@x.com:walnut@smtp.h:587"}, "walnut", "***"},
+		"a token for a user":         {[]string{"https://ghp_walnut@example.com/a.git"}, "ghp_walnut", "***"},
+		"Oracle's":                   {[]string{"jdbc:oracle:thin:scott/walnut@h:1521/x"}, "walnut", "***"},
+		"up to the semicolon":        {[]string{"Server=h;Password=Zq9&x Lm2;", "Pwd=tu lip;Server=h"}, "Zq9&x Lm2, tu lip", "***, ***"},
 		"a database's address": {
 			[]string{`{"engine": "postgres", "username": "postgres", "password": "walnut", "host": "db.internal", "port": 5432, "dbname": "app"}`},
 			"postgresql://postgres:walnut@db.internal:5432/app", "postgresql://postgres:***@db.internal:5432/app",

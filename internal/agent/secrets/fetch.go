@@ -30,12 +30,18 @@ type Fetched struct {
 	credentials map[string][]string
 }
 
-// Fetch also masks each variable of Environment that is named as a credential. Its error is a *job.Failure.
+// Fetch also masks each variable of Environment that is named as a credential, and the password in any. Its error is a *job.Failure.
 func (s Store) Fetch() (Fetched, error) {
 	const longestSetting = 5 // such as false or v2, which would only make the log unreadable
 	for name, value := range s.Job.Environment {
-		if mask.IsCredential(name) && len(value) > longestSetting {
-			s.Masks.Add(value)
+		found := mask.Passwords(value)
+		if mask.IsCredential(name) {
+			found = append(found, value)
+		}
+		for _, credential := range found {
+			if len(credential) > longestSetting {
+				s.Masks.Add(credential)
+			}
 		}
 	}
 	fetched, giveUp := Fetched{map[string]string{}, map[string][]string{}}, time.Now().Add(account.Patience)

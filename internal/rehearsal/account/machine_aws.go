@@ -104,6 +104,9 @@ func (e *Embedded) putSecret(ref job.SecretRef, value, _ string) *endpoint.Error
 	if strings.HasSuffix(ref.ID, missingSecret) {
 		return endpoint.NoSuchSecret(ref, "this rehearsal has no such secret. Declare it as an AWS::SecretsManager::Secret")
 	}
+	if strings.HasSuffix(value, "\n") {
+		e.inSimulation(func() { e.Note("The value stored in %s has several lines, so it keeps its last line end.", ref.ID) })
+	}
 	e.Cloud.Storage.PutSecret(cloud.SecretVersion{ARN: ref.ID, Value: value})
 	return nil
 }

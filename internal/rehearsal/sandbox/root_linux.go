@@ -171,7 +171,10 @@ func furnish() error {
 	problems := []error{mount("tmpfs", "/run", "mode=755")}
 	// Few commands need a terminal, so a kernel that has none to give will do.
 	_ = mount("devpts", "/dev/pts", "newinstance,ptmxmode=0666")
-	for _, dir := range []string{"/root", ec2UserHome, "/opt", "/mnt", "/srv", "/var/log", "/etc/profile.d"} {
+	for _, dir := range []string{
+		"/root", ec2UserHome, "/opt", "/mnt", "/srv", "/var/log", "/etc/profile.d",
+		"/etc/yum.repos.d", "/etc/dnf", "/etc/systemd/system", "/etc/sysconfig", "/etc/sudoers.d", "/etc/logrotate.d",
+	} {
 		problems = append(problems, os.MkdirAll(dir, 0o755))
 	}
 	for _, dir := range []string{"/tmp", "/var/tmp", "/dev/shm"} {
