@@ -128,6 +128,7 @@ test: linux $(VENV)/bin/pip ## Run the Go tests, contract and test-built
 
 test-long: contract ## Run the whole sweep of faults, many random histories, and contract with its real pauses (HISTORIES)
 	go test -timeout 0 -run 'TestEveryFaultAtEveryStep|TestRandomHistories' ./test/scenario -sweep-one-in 1 -histories $(HISTORIES)
+	go test -timeout 0 -run TestAPlanAgreesWithARehearsal ./internal/plan -pairs 1000
 	go test ./internal/agent/spool -seeds 100
 
 test-release: bed ## Test make submit, make package, make dist and an upgrade from the last release, against moto (K=word)
@@ -163,7 +164,7 @@ linux:
 
 .PHONY: bench
 bench: linux $(TOOLS)/bin/aws-lambda-rie build cli ## Run the benchmarks (BENCH=pattern for some; BASE=commit to run that commit's too)
-	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 ./test/scenario ./internal/agent/... ./internal/localsource ./test/measured
+	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 ./test/scenario ./internal/agent/... ./internal/localsource ./internal/plan ./test/measured
 ifdef BASE
 	@echo "The same benchmarks at $(BASE):"
 	rm -rf build/base && mkdir -p build/base && git archive '$(BASE)' | tar -xC build/base && ln -s "$(CURDIR)/$(TOOLS)" build/base/
