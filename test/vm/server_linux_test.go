@@ -64,7 +64,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, s.userData)
 	case "/seed/vendor-data":
 	case "/files/note.txt":
-		_, _ = io.WriteString(w, sourceText)
+		_, _ = io.WriteString(w, sourceText+"\n")
 	case "/started", "/result":
 		w.WriteHeader(s.signal(r, body))
 	default:

@@ -66,7 +66,7 @@ func newCommand(j job.Job, environment Environment) *Command {
 	return &Command{Job: j, Interpreter: interpreter(j.Command), Environment: environment, Folder: "/"}
 }
 
-func (c *Command) stopsAtFailure() bool { return !c.Lenient && stopsAtFailure(c.Job.Command) }
+func (c *Command) stopsAtFailure() bool { return !c.Lenient && stopsAtFailure(c.Command) }
 
 func (c *Command) stopBashAtFailure() {
 	if !c.stopsAtFailure() {

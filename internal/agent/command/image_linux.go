@@ -15,7 +15,7 @@ import (
 func NewInImage(j job.Job, environment Environment, user User) (*Command, error) {
 	c := newCommand(j, environment)
 	c.User, c.MakesOutput, c.inImage = &user, true, true
-	if strings.HasPrefix(c.Job.Command, "#!") {
+	if strings.HasPrefix(c.Command, "#!") {
 		return c, c.findInterpreter()
 	}
 	if bash, _ := c.findShell("bash"); bash != "" {

@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// InitMode is the agent's argument as a container's first process, and SuperviseMode as that one's child.
-	InitMode, SuperviseMode = "contain", "supervise"
+	// InitMode is the agent's argument as a container's first process.
+	InitMode = "contain"
+	// SuperviseMode is that of its child.
+	SuperviseMode = "supervise"
 
 	// MemoryFolder is a tmpfs of the container's own. One on /run would hide what the image has there.
 	MemoryFolder  = "/run/commandrunner"
