@@ -17,7 +17,7 @@ var layers = []string{
 	"internal/agent", "cmd/agent", "internal/text", "internal/localsource", "internal/setting", "internal/template",
 	"internal/rehearsal/sim", "internal/rehearsal/engine", "internal/rehearsal/endpoint", "internal/rehearsal/cloud", "internal/rehearsal/sandbox",
 	"internal/rehearsal/placeholder", "internal/rehearsal/lint", "internal/rehearsal/account", "internal/rehearsal", "internal/rehearsal/scenario",
-	"internal/packaging", "internal/history", "internal/schemas", "cmd/resource/inprocess", "cmd/commandrunner",
+	"internal/packaging", "internal/plan", "internal/history", "internal/schemas", "cmd/resource/inprocess", "cmd/commandrunner",
 }
 
 func layerOf(path string) int {
