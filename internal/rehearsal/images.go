@@ -13,10 +13,11 @@ import (
 
 	"github.com/example/commandrunner/internal/agent/container"
 	"github.com/example/commandrunner/internal/job"
+	"github.com/example/commandrunner/internal/rehearsal/account"
 	"github.com/example/commandrunner/internal/rehearsal/cloud"
 	"github.com/example/commandrunner/internal/rehearsal/engine"
 	"github.com/example/commandrunner/internal/rehearsal/image"
-	"github.com/example/commandrunner/internal/rehearsal/sandbox"
+	"github.com/example/commandrunner/internal/rehearsal/sandbox/docker"
 	"github.com/example/commandrunner/internal/spelling"
 	"github.com/example/commandrunner/internal/template"
 )
@@ -28,8 +29,11 @@ type images struct {
 	// wanted has the names that Options.Images could have used.
 	wanted map[string]bool
 
+	// sandboxImage is set if the machines are containers.
+	sandboxImage *docker.Image
+
 	mutex sync.Mutex // machines read these two
-	cache *image.Cache
+	store image.Store
 	ready map[string]container.Image // by ContainerImage
 }
 
@@ -41,10 +45,10 @@ func newImages(ctx context.Context, r *Rehearsal) *images {
 func (i *images) Folder() string {
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
-	if i.cache == nil {
+	if i.store == nil {
 		return ""
 	}
-	return i.cache.Roots()
+	return i.store.Roots()
 }
 
 // Find implements account.Images.
@@ -58,14 +62,16 @@ func (i *images) Find(name string) (container.Image, bool) {
 // review leaves a name that is malformed for the handler to refuse.
 func (i *images) review(command *engine.Resource) error {
 	value := command.Properties.Get("ContainerImage")
-	if i.Cloud == nil || i.options.Sandbox == nil || value.Text == "" && !value.IsPending() {
+	embedded, isEmbedded := i.account.(*account.Embedded)
+	if !isEmbedded || i.options.Sandbox == nil || value.Text == "" && !value.IsPending() {
 		return nil
 	}
-	at := command.Definition().Where("Properties", "ContainerImage")
-	if i.options.Sandbox.NeedsContainer() {
-		return template.At(at, fmt.Errorf("%s: %w", command.Path(), sandbox.ErrImageInContainer))
+	chosen, err := embedded.Sandbox(i.ctx)
+	if err != nil {
+		return nil //nolint:nilerr // Ready says so, after the mistakes of the templates
 	}
-	err := i.openCache()
+	at := command.Definition().Where("Properties", "ContainerImage")
+	err = i.openStore(chosen.Container)
 	if _, valid := job.ParseImage(value.Text); err == nil && valid && !value.IsPending() {
 		err = i.fetch(command, value.Text, at)
 	}
@@ -75,15 +81,19 @@ func (i *images) review(command *engine.Resource) error {
 	return nil
 }
 
-func (i *images) openCache() error {
-	if i.Folder() != "" {
+func (i *images) openStore(sandboxImage *docker.Image) error {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	if i.store != nil {
+		return nil
+	}
+	if sandboxImage != nil {
+		i.store, i.sandboxImage = image.InEngine{Engine: sandboxImage.Engine}, sandboxImage
 		return nil
 	}
 	cache, err := image.OpenCache(i.options.ImageCache)
 	if err == nil {
-		i.mutex.Lock()
-		defer i.mutex.Unlock()
-		i.cache = &cache
+		i.store = cache
 	}
 	return err
 }
@@ -97,10 +107,11 @@ func (i *images) fetch(command *engine.Resource, name string, at template.Positi
 	if err != nil {
 		return err
 	}
+	found, err = i.checkArchitecture(command, found, at)
 	i.mutex.Lock()
+	defer i.mutex.Unlock()
 	i.ready[name] = found
-	i.mutex.Unlock()
-	return i.checkArchitecture(command, found, at)
+	return err
 }
 
 // archiveOf looks for the image's name, and then for the resource's.
@@ -115,7 +126,7 @@ func (i *images) archiveOf(command *engine.Resource, name string) string {
 
 func (i *images) get(command *engine.Resource, name string, at template.Position) (container.Image, error) {
 	if file := i.archiveOf(command, name); file != "" {
-		loaded, err := i.cache.Load(i.ctx, file, name)
+		loaded, err := i.store.Load(i.ctx, file, name)
 		if err != nil {
 			return loaded, fmt.Errorf("can't use %s: %w", file, err)
 		}
@@ -123,7 +134,7 @@ func (i *images) get(command *engine.Resource, name string, at template.Position
 	}
 	howToGive := fmt.Sprintf("Write it to a file with docker save, and add %s",
 		i.options.Style.Pair("--image", name, "FILE"))
-	cached, isCached := i.cache.Pulled(name)
+	cached, isCached := i.store.Pulled(i.ctx, name)
 	if !i.options.Sandbox.Network {
 		if !isCached {
 			return cached, fmt.Errorf("a rehearsal pulls %s only with %s. %s", name, i.options.Style.Network(),
@@ -132,7 +143,7 @@ func (i *images) get(command *engine.Resource, name string, at template.Position
 		return cached, nil
 	}
 	i.journal.emit(Event{Kind: Progress, Resource: command.Path(), Text: "Pulling " + name + "."})
-	pulled, err := i.cache.Pull(i.ctx, name)
+	pulled, err := i.store.Pull(i.ctx, name)
 	switch {
 	case err == nil:
 		return pulled, nil
@@ -144,8 +155,10 @@ func (i *images) get(command *engine.Resource, name string, at template.Position
 }
 
 // checkArchitecture leaves an image that suits neither this computer nor the instance for the agent to refuse,
-// as it would on AWS.
-func (i *images) checkArchitecture(command *engine.Resource, found container.Image, at template.Position) error {
+// as it would on AWS. One that suits only the instance loses its architecture, if an engine may emulate that.
+func (i *images) checkArchitecture(
+	command *engine.Resource, found container.Image, at template.Position,
+) (container.Image, error) {
 	declared := command.Properties.Get("InstanceType")
 	configured, _ := i.options.TypeConfiguration["InstanceType"].(string)
 	instanceType := cmp.Or(declared.Text, configured, "t3.medium")
@@ -153,17 +166,25 @@ func (i *images) checkArchitecture(command *engine.Resource, found container.Ima
 	isUnknown := declared.IsPending() || declared.IsStandIn() ||
 		command.Properties.Get("InstanceId").Kind != template.None ||
 		command.Properties.Get("InstanceTags").Kind != template.None
-	switch fitsHere := found.RunsOn(runtime.GOARCH); {
+	here := runtime.GOARCH
+	if i.sandboxImage != nil {
+		here = i.sandboxImage.Architecture
+	}
+	switch fitsHere := found.RunsOn(here); {
+	case !fitsHere && (fitsInstance || isUnknown) && i.sandboxImage != nil:
+		i.journal.NoteAt(at, "the image of %s is for %s, so it runs here only if %s can emulate that.",
+			command.Path(), found.Architecture, i.sandboxImage.Engine)
+		found.Architecture = ""
 	case !fitsHere && (fitsInstance || isUnknown):
-		return fmt.Errorf("the image is for the architecture %s, and this computer is %s. "+
+		return found, fmt.Errorf("the image is for the architecture %s, and this computer is %s. "+
 			"Rehearse with one that is built for linux/%[2]s",
-			found.Architecture, runtime.GOARCH)
+			found.Architecture, here)
 	case fitsHere && !fitsInstance && !isUnknown:
 		i.journal.NoteAt(at, "the image that %s runs here is for %s, and its %s instance is not. "+
 			"On AWS the registry must have it for both.",
 			command.Path(), found.Architecture, instanceType)
 	}
-	return nil
+	return found, nil
 }
 
 func (i *images) noteUnused() {

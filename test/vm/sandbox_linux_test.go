@@ -17,6 +17,8 @@ var (
 	makeSandboxImage string
 	//go:embed testdata/sandbox.yaml
 	sandboxTemplate string
+	//go:embed testdata/sandbox_image.yaml
+	sandboxImageTemplate string
 )
 
 const installCommandLine = `mkdir -p /work/data; cd /work
@@ -43,7 +45,8 @@ func TestRehearsalInContainers(t *testing.T) {
 		name string
 		part func(*testing.T, *instance)
 	}{
-		{"SameReport", sameReport}, {"CtrlC", ctrlC}, {"KilledCommandLine", killedCommandLine},
+		{"SameReport", sameReport}, {"ContainerImage", containerImage}, {"CtrlC", ctrlC},
+		{"KilledCommandLine", killedCommandLine},
 	} {
 		t.Run(step.name, func(t *testing.T) {
 			in := &instance{qemu: in.qemu, server: in.server, t: t}
@@ -87,21 +90,53 @@ until curl -s http://127.0.0.1:8000 >/dev/null; do sleep 1; done`)
 	equal(t, got, rehearse("namespaces"))
 }
 
+func containerImage(t *testing.T, in *instance) {
+	equal(t, in.sh("cd /work; cat >image.yaml <<'END'\n"+sandboxImageTemplate+`END
+sed 's/sleep 1$/sleep 901/' image.yaml >stuck.yaml
+docker export "$(docker create --name base amazonlinux:2023 sh)" |
+	docker import -c 'USER 1001' -c 'ENV TOOL=theirs' -c 'ENTRYPOINT ["/none"]' - tool:1 >/dev/null
+docker save tool:1 >tool.tar; docker rm base >/dev/null`), "")
+	const flags = " --secret /s=marigold --env GIVEN=given --allow-port 8000 "
+	rehearse := func(more string) (got report) {
+		printed := in.sh(try + "image.yaml --json" + flags + more + " 2>said || cat said")
+		if err := json.Unmarshal([]byte(printed), &got); err != nil || len(got.Steps) != 2 {
+			t.Fatalf("%v in:\n%s", err, printed)
+		}
+		return got
+	}
+	got := rehearse("--sandbox container") // Docker has the image
+	want := map[string]string{"New": "1001 theirs given 1 noted noted", "Server": "1001 2"}
+	equal(t, got.Steps[0].Outputs, want)
+	equal(t, got.Steps[0].Resources["New"].Log, "it is ***\n")
+	equal(t, got, rehearse("--sandbox namespaces --image tool:1=tool.tar"))
+	in.sh("docker rmi tool:1")
+	contains(t, in.sh(try+"image.yaml --sandbox container"+flags+"2>&1"), "only with --network")
+	equal(t, got, rehearse("--sandbox container --image tool:1=tool.tar"))
+
+	// The stubs' state, the machine and the image each have a container when the command line is killed.
+	stuck := sleeping("stuck.yaml --sandbox container --image tool:1=tool.tar" + flags)
+	equal(t, in.sh(stuck+"docker ps -q | wc -l; kill -KILL -- -$!"), "3")
+	in.sh(awaitNoContainer)
+}
+
+const awaitNoContainer = `for _ in $(seq 120); do [[ $(docker ps -aq; docker volume ls -q) ]] || break; sleep 1; done`
+
 // sleeping starts a rehearsal as a terminal would, in a process group of its own, and waits until its command runs.
-func sleeping(flags string) string {
-	return "set -m; " + try + "sleep.yaml " + flags + ` >said 2>&1 &
+func sleeping(arguments string) string {
+	return "set -m; " + try + arguments + ` >said 2>&1 &
 until pgrep -fx 'sleep 901' >/dev/null || ! kill -0 $!; do sleep 1; done
 `
 }
 
 func ctrlC(t *testing.T, in *instance) {
-	said := in.sh(sleeping("--sandbox container --network") + "kill -INT -- -$!; wait $!; echo status $?; cat said")
+	said := in.sh(sleeping("sleep.yaml --sandbox container --network") + "kill -INT -- -$!; wait $!; echo status $?; cat said")
 	for _, part := range []string{"status 1", "eth0", "Interrupted", "DELETE_COMPLETE"} {
 		contains(t, said, part)
 	}
 }
 
 func killedCommandLine(t *testing.T, in *instance) {
-	equal(t, in.sh(sleeping("--sandbox-image amazonlinux:2023")+"docker ps -q | wc -l; kill -KILL -- -$!"), "2")
-	in.sh("for _ in $(seq 120); do [[ $(docker ps -aq; docker volume ls -q) ]] || break; sleep 1; done")
+	stuck := sleeping("sleep.yaml --sandbox-image amazonlinux:2023")
+	equal(t, in.sh(stuck+"docker ps -q | wc -l; kill -KILL -- -$!"), "2")
+	in.sh(awaitNoContainer)
 }

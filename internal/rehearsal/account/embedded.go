@@ -28,9 +28,9 @@ type Options struct {
 	Style             setting.Style
 }
 
-// Images are the container images that a rehearsal has unpacked. Any goroutine may ask.
+// Images are the container images that a rehearsal has fetched. Any goroutine may ask.
 type Images interface {
-	// Folder holds their files. It is empty if no command has a ContainerImage.
+	// Folder holds their files. It is empty if none is unpacked.
 	Folder() string
 	Find(name string) (container.Image, bool)
 }
@@ -46,6 +46,8 @@ type Embedded struct {
 	machines  sync.WaitGroup
 	turns     chan struct{} // holds one for each machine, or script on an existing instance, that runs
 	boxes     map[*cloud.Server]serverBox
+	choosing  sync.Once
+	unusable  error // why no sandbox was chosen
 	stubState sandbox.StubState
 	dropState func()
 	closed    <-chan struct{}
@@ -89,14 +91,20 @@ func (e *Embedded) Ready(ctx context.Context, hasCommands bool) error {
 	if !hasCommands || e.options.Sandbox == nil {
 		return nil
 	}
-	wanted := *e.options.Sandbox
-	wanted.Images = e.options.Images.Folder()
-	chosen, err := sandbox.Choose(ctx, wanted, func(text string) { e.Note("%s", text) })
-	e.options.Sandbox = &chosen
-	if err == nil && len(chosen.Stubs) > 0 {
-		e.stubState, e.dropState, err = sandbox.NewStubState(ctx, chosen)
-	}
+	_, err := e.Sandbox(ctx)
 	return err
+}
+
+// Sandbox gives the options that machines run with. The first call chooses them. There must be a sandbox.
+func (e *Embedded) Sandbox(ctx context.Context) (sandbox.Options, error) {
+	e.choosing.Do(func() {
+		chosen, err := sandbox.Choose(ctx, *e.options.Sandbox, func(text string) { e.Note("%s", text) })
+		if err == nil && len(chosen.Stubs) > 0 {
+			e.stubState, e.dropState, err = sandbox.NewStubState(ctx, chosen)
+		}
+		e.options.Sandbox, e.unusable = &chosen, err
+	})
+	return *e.options.Sandbox, e.unusable
 }
 
 // Close implements Account.

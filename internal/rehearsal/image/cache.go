@@ -1,5 +1,5 @@
 // Package image gets a container image's files onto this computer, for a rehearsal:
-// from an archive or a registry, into a cache.
+// from an archive or a registry, into a cache or a container engine.
 package image
 
 import (
@@ -20,6 +20,18 @@ import (
 	"github.com/example/commandrunner/internal/agent/container"
 	"github.com/example/commandrunner/internal/job"
 )
+
+// Store keeps images where a sandbox can run them.
+type Store interface {
+	// Load reads what docker save wrote, or an OCI layout. The name matters only if there are several images in it.
+	Load(ctx context.Context, path, image string) (container.Image, error)
+	// Pull asks the registry, with the user's own docker login. It downloads no layers of an image that the store has.
+	Pull(ctx context.Context, image string) (container.Image, error)
+	// Pulled gives the image that the last pull of that name got.
+	Pulled(ctx context.Context, image string) (_ container.Image, found bool)
+	// Roots, if set, holds each image's files, in a folder that is named by its ID.
+	Roots() string
+}
 
 // Cache holds images, unpacked. Several programs may use it at once.
 type Cache struct{ folder string }
@@ -45,7 +57,7 @@ func OpenCache(folder string) (Cache, error) {
 	return c, err
 }
 
-// Roots holds each image's files, in a folder that is named by its ID.
+// Roots implements Store.
 func (c Cache) Roots() string { return filepath.Join(c.folder, "roots") }
 
 func (c Cache) names() string { return filepath.Join(c.folder, "names") }
@@ -63,7 +75,7 @@ func FullName(image string) string {
 	return ref.Name()
 }
 
-// Load reads what docker save wrote, or an OCI layout. The name matters only if there are several images in it.
+// Load implements Store.
 func (c Cache) Load(ctx context.Context, path, image string) (container.Image, error) {
 	opened, err := openArchive(path, image)
 	if err != nil {
@@ -72,7 +84,7 @@ func (c Cache) Load(ctx context.Context, path, image string) (container.Image, e
 	return c.add(ctx, opened)
 }
 
-// Pull asks the registry, with the user's own docker login. It downloads no layers of an image that the cache has.
+// Pull implements Store.
 func (c Cache) Pull(ctx context.Context, image string) (container.Image, error) {
 	ref, err := name.ParseReference(image)
 	if err != nil {
@@ -91,8 +103,8 @@ func (c Cache) Pull(ctx context.Context, image string) (container.Image, error) 
 	return added, os.WriteFile(c.nameFile(image), described, 0o600)
 }
 
-// Pulled gives the image that the last pull of that name got.
-func (c Cache) Pulled(image string) (pulled container.Image, found bool) {
+// Pulled implements Store.
+func (c Cache) Pulled(_ context.Context, image string) (pulled container.Image, found bool) {
 	described, _ := os.ReadFile(c.nameFile(image)) // nothing is no JSON
 	err := json.Unmarshal(described, &pulled)
 	return pulled, err == nil && c.has(pulled.ID)

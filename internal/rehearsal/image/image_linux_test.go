@@ -246,7 +246,7 @@ func TestAPullFollowsItsTagAndIsCached(t *testing.T) {
 	}))
 	defer server.Close()
 	cache, tool := newCache(t), server.Listener.Addr().String()+"/tool"
-	if _, found := cache.Pulled(tool); found {
+	if _, found := cache.Pulled(t.Context(), tool); found {
 		t.Error("an empty cache has it")
 	}
 	// Each pull reads the configuration, and only a new image's reads a layer.
@@ -262,6 +262,6 @@ func TestAPullFollowsItsTagAndIsCached(t *testing.T) {
 			t.Errorf("version %s took %d downloads, want %d", c.version, count, c.downloads)
 		}
 	}
-	got, _ := cache.Pulled(tool + ":latest")
+	got, _ := cache.Pulled(t.Context(), tool + ":latest")
 	holds(t, cache, got, files{"version": "2"})
 }

@@ -42,6 +42,7 @@ type agentSettings struct {
 	// These are for containers: their variables, and where the machine has the Images and any StubState.
 	ContainerEnvironment []string
 	Images, StubState    string
+	HasSiblings          bool
 }
 
 // actAsAgentIfAsked makes this program the agent. Outside a rehearsal it is the real one.
@@ -68,6 +69,10 @@ func (s agentSettings) machine() agent.Machine {
 	credentials := func(context.Context) (aws.Credentials, error) {
 		return aws.Credentials{AccessKeyID: cmp.Or(s.Key, "none"), SecretAccessKey: "none"}, nil
 	}
+	enterImage := s.enterImage
+	if s.HasSiblings {
+		enterImage = nil
+	}
 	return agent.Machine{
 		Uptime: func() time.Duration { return s.Uptime + time.Since(started) },
 		Now:    func() time.Time { return time.Now().Add(offset) },
@@ -86,7 +91,7 @@ func (s agentSettings) machine() agent.Machine {
 		Adjust:            func(c *command.Command) { s.adjust(c, l) },
 		OnStart:           func() { l.tellSupervisor("started " + os.Getenv(scriptVariable)) },
 		Engine:            engine{s},
-		EnterImage:        s.enterImage,
+		EnterImage:        enterImage,
 		Echo:              echo{},
 		OnNotes: func(notes job.Notes) {
 			if notes.Killed != "" {
@@ -107,6 +112,10 @@ var isShell = regexp.MustCompile(`^(\S*/env( -\S+)* )?(\S*/)?(ba)?sh( |$)`)
 
 // adjust puts the stubs before any PATH of the user's. It adds -x after a shell's long options, and before a "-" that ends them.
 func (s agentSettings) adjust(c *command.Command, l layout) {
+	delete(c.Environment, settingsVariable)
+	if s.StubState != "" {
+		_ = c.User.Give(s.StubState) // an image's user may be one without rights to it. If this fails, a stub says so
+	}
 	if s.HasStubs {
 		c.Environment["PATH"] = l.stubs() + ":" + c.Environment["PATH"]
 	}

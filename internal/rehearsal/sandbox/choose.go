@@ -43,26 +43,13 @@ func (c Choice) Check() error {
 	return nil
 }
 
-// ErrImageInContainer is for a command with a ContainerImage, whose root a container has no right to mount.
-var ErrImageInContainer = errors.New("a ContainerImage can't be rehearsed with --sandbox container, " +
-	"the default on macOS, on Windows and without user namespaces. " +
-	"Rehearse on Linux with --sandbox namespaces, or use --aws")
-
-// NeedsContainer reports whether Choose will try nothing else.
-func (o Options) NeedsContainer() bool {
-	if o.NoSandbox || o.Choice.Kind == Namespaces {
-		return false
-	}
-	return o.Choice != Choice{} || runtime.GOOS != "linux"
-}
-
 // Choose settles where machines run, and checks that they can. It gives their options.
 // note gets what the user should be told meanwhile.
 func Choose(ctx context.Context, o Options, note func(text string)) (Options, error) {
 	if o.NoSandbox || o.Choice.Kind == Namespaces {
 		return o, Check(ctx, o)
 	}
-	if o.NeedsContainer() {
+	if o.Choice != (Choice{}) || runtime.GOOS != "linux" {
 		engine, err := docker.FindEngine(ctx)
 		if err != nil {
 			return o, fmt.Errorf("%w: they need a container, and %w. Or use --aws", ErrUnavailable, err)
@@ -76,9 +63,6 @@ func Choose(ctx context.Context, o Options, note func(text string)) (Options, er
 	engine, err := docker.FindEngine(ctx)
 	if err != nil {
 		return o, fmt.Errorf("%w. Containers would do too, but %w", refusal, err)
-	}
-	if o.Images != "" {
-		return o, errors.Join(refusal, ErrImageInContainer)
 	}
 	note(fmt.Sprintf("The sandbox can't use namespaces here, so commands run in containers, through %s.", engine))
 	return chooseImage(ctx, o, engine, note)

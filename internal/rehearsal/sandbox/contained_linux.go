@@ -19,18 +19,7 @@ import (
 
 // superviseContainer is the life of a container's first process.
 func superviseContainer() error {
-	if os.Getpid() != 1 {
-		return errors.New("the supervisor is not its container's first process")
-	}
-	fmt.Println(greeting)
-	stdio, err := takeStdio()
-	if err != nil {
-		return err
-	}
-	end, err := tunnel.Accept(stdio)
-	if err == nil {
-		err = end.ReceiveFiles()
-	}
+	end, err := acceptTunnel(greeting)
 	if err != nil {
 		return err
 	}
@@ -48,6 +37,23 @@ func superviseContainer() error {
 	copying.Wait()
 	<-hungUp // by then the other end has taken the listeners, which it can't once the tunnel is gone
 	return nil
+}
+
+// acceptTunnel is how a container's first process begins: it prints a line, and takes the files that it is sent.
+func acceptTunnel(line string) (*tunnel.End, error) {
+	if os.Getpid() != 1 {
+		return nil, errors.New("this is not a container's first process")
+	}
+	fmt.Println(line)
+	stdio, err := takeStdio()
+	if err != nil {
+		return nil, err
+	}
+	end, err := tunnel.Accept(stdio)
+	if err != nil {
+		return nil, err
+	}
+	return end, end.ReceiveFiles()
 }
 
 type stdio struct {

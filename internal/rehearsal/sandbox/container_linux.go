@@ -25,18 +25,21 @@ func showImages(folder string) error {
 	return bindReadOnly(hostRoot+folder, imagesHome)
 }
 
-// engine takes Docker's place. A container has mounts of its own, and shares the machine's processes.
+// engine takes Docker's place. A container is a sibling, or else has mounts of its own and the machine's processes.
 type engine struct{ agentSettings }
 
-// Pull implements container.Engine. The rehearsal has unpacked the image already.
+// Pull implements container.Engine. The rehearsal has fetched the image already.
 func (e engine) Pull(name string) (container.Image, error) {
 	image, err := endpoint.PullImage(e.Origin, e.Key, name)
 	image.Config.Env = append(image.Config.Env, e.ContainerEnvironment...)
 	return image, err
 }
 
-// Command implements container.Engine. The container's supervisor mounts the image, in enterImage.
-func (engine) Command(container.Image, bool) (*exec.Cmd, error) {
+// Command implements container.Engine. In namespaces, the container's supervisor mounts the image, in enterImage.
+func (e engine) Command(image container.Image, withSource bool) (*exec.Cmd, error) {
+	if e.HasSiblings {
+		return e.siblingClient(image, withSource), nil
+	}
 	return &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{"commandrunner", job.AgentArgument, container.InitMode},
 		Env: []string{settingsVariable + "=" + os.Getenv(settingsVariable), "PATH=" + strings.Join(usualPath, ":")},
@@ -47,14 +50,15 @@ func (engine) Command(container.Image, bool) (*exec.Cmd, error) {
 	}, nil
 }
 
-// Remove implements container.Engine. The container's files are in memory, and go with its last process.
+// Remove implements container.Engine. The container's files go with its last process.
 func (engine) Remove() {}
 
 // containerEnvironment is what a container gets of the machine's variables: all that the rehearsal or its user has set.
 func containerEnvironment(o order, l layout) []string {
 	return slices.DeleteFunc(environment(o, l), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return name == "PATH" || name == "LANG" || strings.HasPrefix(name, "BASH_FUNC_")
+		return name == "PATH" || name == "LANG" || strings.HasPrefix(name, "BASH_FUNC_") ||
+			o.Container != nil && slices.Contains(o.Container.Config.Env, entry)
 	})
 }
 
@@ -78,8 +82,7 @@ func (s agentSettings) enterImage(request container.Request) error {
 	for _, path := range shared {
 		problems = append(problems, share(path))
 	}
-	problems = append(problems, unix.Unmount(hostRoot, unix.MNT_DETACH), os.Remove(hostRoot),
-		os.Unsetenv(settingsVariable))
+	problems = append(problems, unix.Unmount(hostRoot, unix.MNT_DETACH), os.Remove(hostRoot))
 	for _, entry := range request.Image.Config.Env {
 		if path, isPath := strings.CutPrefix(entry, "PATH="); isPath {
 			problems = append(problems, os.Setenv("PATH", path))

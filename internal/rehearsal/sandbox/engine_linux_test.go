@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -112,7 +113,9 @@ func (e StandInEngine) run(arguments []string) (err error) {
 	}
 	volume := ""
 	if flags["--volumes-from"] != "" {
-		volume = e.File(flags["--volumes-from"])
+		holder := cmp.Or(e.Read(flags["--volumes-from"]+"/holder"), flags["--volumes-from"])
+		e.Append(flags["--name"]+"/holder", holder)
+		volume = e.File(strings.TrimSpace(holder))
 	}
 	for _, attributes := range isolations(Options{}) {
 		container := &exec.Cmd{
@@ -132,9 +135,13 @@ func enterStandInContainer(volume string, command []string) error {
 		return errors.New("this is no namespace")
 	}
 	runtime.LockOSThread() // capabilities belong to a thread
-	err := buildRoot(order{Options: Options{StubState: StubState(volume)}, Program: os.DevNull}, layout{})
+	self, _ := os.Executable()
+	err := buildRoot(order{Options: Options{StubState: StubState(volume)}, Program: self, HostRoot: true}, layout{})
+	if err == nil && command[0] == containerProgram { // a sibling, which would have it from its machine
+		err = link(ownProgram, containerProgram)
+	}
 	if err == nil && volume != "" {
-		err = link(stubStateHome, containerState)
+		err = errors.Join(os.MkdirAll(containerState, 0o755), unix.Mount(stubStateHome, containerState, "", unix.MS_BIND, ""))
 	}
 	for _, capability := range []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_BOOT} {
 		err = errors.Join(err, unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0))

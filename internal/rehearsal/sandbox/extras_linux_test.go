@@ -33,7 +33,9 @@ func withJob(t *testing.T, m sandbox.Machine, j job.Job) sandbox.Machine {
 	links.Handle("/", bucket)
 	links.HandleFunc("PUT /", func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
 	m.UserData, m.Agent = script, jobtest.Installed
-	m.AWS = endpoint.Account{Presigned: links, Secret: func(job.SecretRef) (string, *endpoint.Error) { return secret, nil }}
+	m.AWS = endpoint.Account{
+		Presigned: links, Secret: func(job.SecretRef) (string, *endpoint.Error) { return secret, nil }, Image: toolImage,
+	}
 	return m
 }
 

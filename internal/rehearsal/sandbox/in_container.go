@@ -10,7 +10,7 @@ import (
 	"github.com/example/commandrunner/internal/rehearsal/sandbox/tunnel"
 )
 
-// A container's own files are where no command tidies up.
+// A container's own files are where no command tidies up. They are a volume, so that its siblings have them too.
 const (
 	containerHome    = "/.rehearsal"
 	containerProgram = containerHome + "/supervisor"
@@ -19,12 +19,13 @@ const (
 )
 
 // greeting is the first line of a container's supervisor. Raise its number when the link's messages change.
-const greeting = "commandrunner sandbox 1"
+const greeting = "commandrunner sandbox 2"
 
 // inContainer is the connection to a supervisor that is a container's first process.
 type inContainer struct {
 	*tunnel.End
 	container *docker.Container
+	siblings  *siblings
 }
 
 func startContainer(ctx context.Context, o order) (connection, error) {
@@ -36,7 +37,8 @@ func startContainer(ctx context.Context, o order) (connection, error) {
 	script := fmt.Sprintf("mkdir -p %s && head -c %d >%s && chmod 755 %[3]s && exec %[3]s",
 		containerHome, len(program), containerProgram)
 	container, err := o.Container.Start(ctx, docker.Settings{
-		Script: script, Hostname: hostname, Network: o.Network, VolumesFrom: string(o.StubState),
+		Command: docker.Script(script), Hostname: hostname, Memory: "/run", Network: o.Network,
+		Volume: containerHome, VolumesFrom: string(o.StubState),
 	})
 	if err != nil {
 		return nil, unfit(o.Container, err)
@@ -55,7 +57,7 @@ func startContainer(ctx context.Context, o order) (connection, error) {
 	if err != nil {
 		return nil, container.Abandon(err)
 	}
-	return inContainer{end, container}, nil
+	return inContainer{end, container, newSiblings(o.Container.Engine, container.Name)}, nil
 }
 
 func unfit(image *docker.Image, cause error) error {
@@ -84,12 +86,16 @@ func (c inContainer) Output() io.Reader { return c.End.Output }
 
 // HangUp also starts to wait, which removes a container that no longer listens.
 func (c inContainer) HangUp() {
-	go func() { _ = c.Link.Close() }()
+	go func() {
+		c.siblings.remove() // Podman keeps a container whose network another has
+		_ = c.Link.Close()
+	}()
 	go func() { _ = c.container.Wait() }()
 }
 
 func (c inContainer) Wait() error {
 	err := c.container.Wait()
+	c.siblings.remove()
 	if err != nil {
 		return fmt.Errorf("its container failed: %w", err)
 	}
@@ -100,7 +106,9 @@ func (c inContainer) Close() { _ = c.container.Close() }
 
 // newStateContainer starts one that only holds the folder. That is a volume of the engine's, which goes with it.
 func newStateContainer(ctx context.Context, image *docker.Image) (StubState, func(), error) {
-	container, err := image.Start(ctx, docker.Settings{Script: "cat >/dev/null", Volume: containerState})
+	container, err := image.Start(ctx, docker.Settings{
+		Command: docker.Script("cat >/dev/null"), Volume: containerState,
+	})
 	if err != nil {
 		return "", nil, fmt.Errorf("make a folder for the stubs, in a container of %s: %w", image.Name, err)
 	}

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/example/commandrunner/internal/agent/container"
 	"github.com/example/commandrunner/internal/job"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox"
 	"github.com/example/commandrunner/internal/rehearsal/sandbox/docker"
@@ -24,7 +25,7 @@ import (
 var wantsContainer = sandbox.Options{Choice: sandbox.Choice{Kind: sandbox.Container}}
 
 func standInImage() *docker.Image {
-	return &docker.Image{Engine: docker.Docker, Name: "image", Architecture: runtime.GOARCH}
+	return &docker.Image{Engine: docker.Docker, Name: "image", Image: container.Image{Architecture: runtime.GOARCH}}
 }
 
 // inContainers gives the options for a stand-in engine, which must have no container left when the test ends.
@@ -111,10 +112,6 @@ func TestContainerIsTheDefaultOnlyWithoutNamespaces(t *testing.T) {
 	if options, _ := choose(""); options.Container == nil {
 		t.Error("no container was chosen")
 	}
-	_, err = sandbox.Choose(t.Context(), sandbox.Options{Images: t.TempDir()}, func(string) {})
-	if !errors.Is(err, sandbox.ErrImageInContainer) {
-		t.Errorf("with a ContainerImage, got %v", err)
-	}
 	if options, _ := choose(sandbox.Namespaces); options.Container != nil {
 		t.Error("a container was chosen against the user's wish")
 	}
@@ -134,7 +131,7 @@ func TestContainerRunsAJobAndTellsTheEngineNothingOfIt(t *testing.T) {
 	if !strings.Contains(offline, " --network=none ") || !strings.Contains(offline, " --log-driver=none ") {
 		t.Errorf("without a network: %s", offline)
 	}
-	for _, unwanted := range []string{"--network", "marigold", "--volume", "--mount", "--publish", "--privileged"} {
+	for _, unwanted := range []string{"--network", "marigold", ":/", "--mount", "--publish", "--privileged"} {
 		if strings.Contains(online, unwanted) {
 			t.Errorf("%s is in: %s", unwanted, online)
 		}

@@ -121,6 +121,9 @@ func (p *process) boot(o order, origin http.Handler) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
+	if machine, isContainer := p.connection.(inContainer); isContainer {
+		origin = machine.siblings.before(origin)
+	}
 	ctx, stopForwarding := context.WithCancel(context.Background())
 	server := &http.Server{Handler: origin, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	stop = func() {

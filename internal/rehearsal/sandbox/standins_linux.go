@@ -45,7 +45,7 @@ func (l layout) perBoot() string  { return filepath.Join(l.cloud, "scripts/per-b
 func (l layout) install(o order) error {
 	agent := agentSettings{
 		Origin: o.Origin, Key: o.AgentKey, Uptime: o.Uptime, Environment: environment(o, l), Home: l.home, HasStubs: len(o.Stubs) > 0, Trace: o.Trace,
-		ContainerEnvironment: containerEnvironment(o, l), Images: l.images,
+		ContainerEnvironment: containerEnvironment(o, l), Images: l.images, HasSiblings: o.Container != nil,
 	}
 	if o.StubState != "" {
 		agent.StubState = l.state

@@ -63,6 +63,10 @@ func superviseIfAsked() {
 		connect = superviseLocally
 	case slices.Equal(os.Args, []string{containerProgram}):
 		connect = superviseContainer
+	case len(os.Args) == 3 && slices.Equal(os.Args[:2], []string{containerProgram, siblingArgument}):
+		connect = func() error { return runSibling(os.Args[2]) }
+	case len(os.Args) > 1 && os.Args[0] == clientName:
+		connect = func() error { return runSiblingClient(os.Args[1], os.Args[2:]) }
 	default:
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,15 +17,22 @@ import (
 
 // Settings describe a container.
 type Settings struct {
-	// Script is for /bin/sh, as root. It must end when its stdin does: then the container is removed even if this
-	// process is killed.
-	Script   string
+	// Command runs as root, with the container's name as one more argument, which it must print first. It must end when
+	// its stdin does: then the container is removed even if this process is killed.
+	Command  []string
 	Hostname string
-	// Network gives it the engine's default network. Otherwise it has only its loopback.
-	Network bool
+	// Memory, if set, is a folder that is kept in memory.
+	Memory string
+	// Network gives it the engine's default network, and NetworkOf that of another container.
+	// Otherwise it has only its loopback.
+	Network   bool
+	NetworkOf string
 	// Volume, if set, is a folder that other containers can share, by naming this one in VolumesFrom.
 	Volume, VolumesFrom string
 }
+
+// Script gives the Command that runs a script in /bin/sh.
+func Script(text string) []string { return []string{"/bin/sh", "-c", `echo "$0"; ` + text} }
 
 // Container is a running one. Read and Write are its stdout and its stdin.
 type Container struct {
@@ -39,7 +47,7 @@ type Container struct {
 	waiting       sync.Once
 }
 
-// Start returns once the script runs. It minds ctx only until then. Call Remove when done.
+// Start returns once the command runs. It minds ctx only until then. Call Remove when done.
 func (i *Image) Start(ctx context.Context, settings Settings) (*Container, error) {
 	c := &Container{Name: "commandrunner-sandbox-" + strings.ToLower(rand.Text()[:12]), engine: i.Engine}
 	err := c.startClient(i.arguments(c.Name, settings))
@@ -57,12 +65,17 @@ func (i *Image) Start(ctx context.Context, settings Settings) (*Container, error
 func (i *Image) arguments(name string, s Settings) []string {
 	arguments := []string{
 		"run", "--rm", "--interactive", "--name=" + name, "--pull=never", "--user=0:0", "--workdir=/", "--init=false",
-		"--no-healthcheck", "--tmpfs=/run:exec,mode=755", "--entrypoint=/bin/sh",
+		"--no-healthcheck", "--entrypoint=" + s.Command[0],
 		"--log-driver=none", // secrets pass through stdout
 		"--detach-keys=",    // Podman looks for them even where there is no terminal
 	}
-	if !s.Network {
+	if s.NetworkOf != "" {
+		arguments = append(arguments, "--network=container:"+s.NetworkOf)
+	} else if !s.Network {
 		arguments = append(arguments, "--network=none")
+	}
+	if s.Memory != "" {
+		arguments = append(arguments, "--tmpfs="+s.Memory+":exec,mode=755")
 	}
 	if s.Hostname != "" {
 		arguments = append(arguments, "--hostname="+s.Hostname)
@@ -73,7 +86,7 @@ func (i *Image) arguments(name string, s Settings) []string {
 	if s.VolumesFrom != "" {
 		arguments = append(arguments, "--volumes-from="+s.VolumesFrom)
 	}
-	return append(arguments, i.Name, "-c", "echo "+name+"; "+s.Script)
+	return slices.Concat(arguments, []string{i.Name}, s.Command[1:], []string{name})
 }
 
 // startClient makes its own pipes, since those of exec.Cmd are closed before their last bytes are read.
@@ -120,7 +133,7 @@ func (c *Container) AwaitLine(want string) error {
 }
 
 // Wait returns once the container is gone, and removes one that doesn't end by itself.
-// Its error is the engine's, or the script's.
+// Its error is the engine's, or the command's.
 func (c *Container) Wait() error {
 	c.waiting.Do(c.wait)
 	return c.failure

@@ -7,10 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"runtime"
 	"strings"
 	"time"
+
+	"github.com/example/commandrunner/internal/agent/container"
 )
 
 // patience is how long an engine gets to answer a question, or to remove a container.
@@ -61,11 +64,9 @@ func (e Engine) howToStart() string {
 
 // Image is one that an engine has.
 type Image struct {
-	Engine       Engine `json:"-"`
-	Name         string `json:"-"`
-	OS           string
-	Architecture string
-	Config       struct{ Env []string }
+	container.Image
+	Engine Engine `json:"-"`
+	Name   string `json:"-"`
 }
 
 // Inspect describes an image. It fails if the engine doesn't have it.
@@ -85,7 +86,16 @@ func (e Engine) Inspect(ctx context.Context, name string) (*Image, error) {
 
 // Pull fetches an image, however long that takes.
 func (e Engine) Pull(ctx context.Context, name string) (*Image, error) {
-	_, err := e.call(ctx, "pull", "--quiet", name)
+	_, err := e.call(ctx, nil, "pull", "--quiet", name)
+	if err != nil {
+		return nil, err
+	}
+	return e.Inspect(ctx, name)
+}
+
+// Load takes what docker save would write of the image with this name.
+func (e Engine) Load(ctx context.Context, archive io.Reader, name string) (*Image, error) {
+	_, err := e.call(ctx, archive, "load", "--quiet")
 	if err != nil {
 		return nil, err
 	}
@@ -96,13 +106,14 @@ func (e Engine) Pull(ctx context.Context, name string) (*Image, error) {
 func (e Engine) ask(ctx context.Context, arguments ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %.0f seconds", patience.Seconds()))
 	defer cancel()
-	return e.call(ctx, arguments...)
+	return e.call(ctx, nil, arguments...)
 }
 
 // call gives what the engine prints, or else its complaint.
-func (e Engine) call(ctx context.Context, arguments ...string) ([]byte, error) {
+func (e Engine) call(ctx context.Context, stdin io.Reader, arguments ...string) ([]byte, error) {
 	var said complaint
 	command := exec.CommandContext(ctx, string(e), arguments...)
+	command.Stdin = stdin
 	command.Stderr, command.SysProcAttr, command.WaitDelay = &said, beyondCtrlC(), time.Second
 	answer, err := command.Output()
 	if ctx.Err() != nil {

@@ -63,6 +63,9 @@ func settings() *yamux.Config {
 	return config
 }
 
+// AwaitClose returns once the other end has gone.
+func (e *End) AwaitClose() { <-e.session.CloseChan() }
+
 // Read reads from the link.
 func (e *End) Read(p []byte) (int, error) { return e.Link.Read(p) }
 
