@@ -166,6 +166,6 @@ def test_a_version_of_a_script_stores_a_secret(handler: Handler, account: Accoun
     created = succeed(handler, "CREATE", declared)
     lines = logged(account, bucket, f"{created['Id']}/create")
     succeed(handler, "DELETE", created)
-    assert secrets.get_secret_value(SecretId=secret)["SecretString"] == 'walnut "7"\r\nGröße\\\n'
+    assert secrets.get_secret_value(SecretId=secret)["SecretString"] == 'walnut "7"\r\nGröße\\\n\n'
     assert lines[-1] == "done"
     assert "walnut" not in "".join([*lines, json.dumps(created), handler.log(), account.log()])

@@ -56,6 +56,9 @@ func (i *images) Find(name string) (container.Image, bool) {
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
 	found, ok := i.ready[name]
+	if i.sandboxImage != nil {
+		found.Architecture = "" // review has judged it, and the engine may emulate it
+	}
 	return found, ok
 }
 
@@ -100,18 +103,17 @@ func (i *images) openStore(sandboxImage *docker.Image) error {
 
 func (i *images) fetch(command *engine.Resource, name string, at template.Position) (err error) {
 	i.wanted[name], i.wanted[command.Path()] = true, true
-	found, isReady := i.Find(name)
+	found, isReady := i.ready[name] // only this goroutine writes it
 	if !isReady {
 		found, err = i.get(command, name, at)
 	}
 	if err != nil {
 		return err
 	}
-	found, err = i.checkArchitecture(command, found, at)
 	i.mutex.Lock()
-	defer i.mutex.Unlock()
 	i.ready[name] = found
-	return err
+	i.mutex.Unlock()
+	return i.checkArchitecture(command, found, at)
 }
 
 // archiveOf looks for the image's name, and then for the resource's.
@@ -135,11 +137,10 @@ func (i *images) get(command *engine.Resource, name string, at template.Position
 	howToGive := fmt.Sprintf("Write it to a file with docker save, and add %s",
 		i.options.Style.Pair("--image", name, "FILE"))
 	cached, isCached := i.store.Pulled(i.ctx, name)
-	if !i.options.Sandbox.Network {
-		if !isCached {
-			return cached, fmt.Errorf("a rehearsal pulls %s only with %s. %s", name, i.options.Style.Network(),
-				howToGive)
-		}
+	switch network := i.options.Sandbox.Network; {
+	case !isCached && !network:
+		return cached, fmt.Errorf("a rehearsal pulls %s only with %s. %s", name, i.options.Style.Network(), howToGive)
+	case isCached && (!network || i.sandboxImage != nil): // a pull would move a tag of the user's own
 		return cached, nil
 	}
 	i.journal.emit(Event{Kind: Progress, Resource: command.Path(), Text: "Pulling " + name + "."})
@@ -155,10 +156,8 @@ func (i *images) get(command *engine.Resource, name string, at template.Position
 }
 
 // checkArchitecture leaves an image that suits neither this computer nor the instance for the agent to refuse,
-// as it would on AWS. One that suits only the instance loses its architecture, if an engine may emulate that.
-func (i *images) checkArchitecture(
-	command *engine.Resource, found container.Image, at template.Position,
-) (container.Image, error) {
+// as it would on AWS. Under an engine, the agent is not told the architecture.
+func (i *images) checkArchitecture(command *engine.Resource, found container.Image, at template.Position) error {
 	declared := command.Properties.Get("InstanceType")
 	configured, _ := i.options.TypeConfiguration["InstanceType"].(string)
 	instanceType := cmp.Or(declared.Text, configured, "t3.medium")
@@ -174,9 +173,11 @@ func (i *images) checkArchitecture(
 	case !fitsHere && (fitsInstance || isUnknown) && i.sandboxImage != nil:
 		i.journal.NoteAt(at, "the image of %s is for %s, so it runs here only if %s can emulate that.",
 			command.Path(), found.Architecture, i.sandboxImage.Engine)
-		found.Architecture = ""
+	case !fitsHere && i.sandboxImage != nil:
+		return fmt.Errorf("the image is for the architecture %s, and its %s instance is not",
+			found.Architecture, instanceType)
 	case !fitsHere && (fitsInstance || isUnknown):
-		return found, fmt.Errorf("the image is for the architecture %s, and this computer is %s. "+
+		return fmt.Errorf("the image is for the architecture %s, and this computer is %s. "+
 			"Rehearse with one that is built for linux/%[2]s",
 			found.Architecture, here)
 	case fitsHere && !fitsInstance && !isUnknown:
@@ -184,7 +185,7 @@ func (i *images) checkArchitecture(
 			"On AWS the registry must have it for both.",
 			command.Path(), found.Architecture, instanceType)
 	}
-	return found, nil
+	return nil
 }
 
 func (i *images) noteUnused() {

@@ -78,3 +78,16 @@ func TestACommandThatCannotUseItsSourceIsToldWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestABrokenPipeIsExplainedOnlyWhereTheScriptStoppedAtIt(t *testing.T) {
+	run := jobWithBoth()
+	run.Spec.SuccessCodes = []string{"0"}
+	for line, want := range map[int]bool{0: false, 3: true} {
+		reported := job.Failure{Kind: job.Exited, Attempts: 1, ExitCode: 255, Tail: "[Errno 32] Broken pipe"}
+		reported.Line = line
+		message := runner.Explainer{Run: run}.Reported(reported).Failure.Error()
+		if strings.Contains(message, "cut off by its reader") != want {
+			t.Errorf("at line %d: got %s", line, message)
+		}
+	}
+}

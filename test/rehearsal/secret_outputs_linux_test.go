@@ -126,3 +126,16 @@ func TestNotesAboutSecretOutputs(t *testing.T) {
 	wantText(t, script(t, rehearsal.Options{}, parsed(t, key, profile, store("!Ref Key"), use(""))).notes, "Make (which stores one of its Secrets)", "DependsOn: [Make]")
 	wantText(t, script(t, rehearsal.Options{}, parsed(t, profile, store("'arn:aws:secretsmanager:us-east-1:123456789012:secret:key'"))).notes, "assumes that the secret arn:", "-000000")
 }
+
+func TestARehearsalSaysWhenASecretOutputKeepsItsLastLineEnd(t *testing.T) {
+	t.Parallel()
+	for words, want := range map[string]bool{"walnut-1": false, "walnut-1 walnut-2": true} {
+		command := "for word in " + words + "; do echo $word; done >$COMMANDRUNNER_SECRETS_DIR/KEY"
+		_, notes, err := try(t.Context(), rehearsal.Options{}, rehearsal.Note, parsed(t,
+			other("Key", "AWS::SecretsManager::Secret", ""),
+			runner("Make", "Role: r, SecretOutputs: {KEY: !Ref Key}, Command: '"+command+"'")))
+		if err != nil || strings.Contains(strings.Join(notes, "\n"), "keeps its last line end") != want {
+			t.Errorf("%s: got %q and %v", words, notes, err)
+		}
+	}
+}

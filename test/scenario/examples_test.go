@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,8 +21,8 @@ import (
 
 const root = "../.."
 
-// assumption matches the notes that a right template may get: those about what is outside it.
-var assumption = regexp.MustCompile(`assumes that|install`)
+// assumption matches the notes that a right template may get: those about what is outside it, and how a key is stored.
+var assumption = regexp.MustCompile(`assumes that|install|keeps its last line end`)
 
 // playInSandbox plays a scenario with real commands, and wants it to pass.
 func playInSandbox(t *testing.T, s *scenarios.Scenario) rehearsal.Report {
@@ -133,7 +134,6 @@ func TestEveryTemplateInTheManual(t *testing.T) {
 		"recipes.md":           {"map[Action:Create]"},
 		"resource.md":          {`map[Name:it's "anyone" & $anything]`, "map[Address:db.internal:5432]"},
 		"testing.md":           {"map[Action:Create]", "map[Action:Create]"},
-		"try.md":               {"map[Iops:200]"},
 		"tutorial.md":          {"map[End:2030-01-31]", "map[End:2030-01-31]"},
 	}
 	pages, _ := filepath.Glob(filepath.Join(root, "manual", "*.md"))
@@ -143,6 +143,7 @@ func TestEveryTemplateInTheManual(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			text, _, _ = bytes.Cut(text, []byte("## A mock of AWS")) // test_manual.py plays that against moto
 			var got []string
 			folder := t.TempDir()
 			for _, block := range yamlBlock.FindAllSubmatch(text, -1) {

@@ -104,7 +104,7 @@ docker save tool:1 >tool.tar; docker rm base >/dev/null`), "")
 		}
 		return got
 	}
-	got := rehearse("--sandbox container") // Docker has the image
+	got := rehearse("--sandbox container --network") // Docker has the image, and no registry does
 	want := map[string]string{"New": "1001 theirs given 1 noted noted", "Server": "1001 2"}
 	equal(t, got.Steps[0].Outputs, want)
 	equal(t, got.Steps[0].Resources["New"].Log, "it is ***\n")

@@ -43,9 +43,15 @@ func (e InEngine) Load(ctx context.Context, path, image string) (container.Image
 	return described(e.Engine.Load(ctx, from, tag.String()))
 }
 
-// Pull implements Store.
+// Pull implements Store. Podman needs the full name. Many images are only for amd64, which an engine may emulate.
 func (e InEngine) Pull(ctx context.Context, image string) (container.Image, error) {
-	return described(e.Engine.Pull(ctx, image))
+	pulled, err := e.Engine.Pull(ctx, FullName(image))
+	if err != nil {
+		if foreign, foreignErr := e.Engine.Pull(ctx, FullName(image), "--platform=linux/amd64"); foreignErr == nil {
+			return foreign.Image, nil
+		}
+	}
+	return described(pulled, err)
 }
 
 // Pulled implements Store. An image that the user has built counts too.

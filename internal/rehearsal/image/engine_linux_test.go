@@ -47,3 +47,24 @@ func TestAnEngineLoadsAnArchiveOnceAndUnderAnotherName(t *testing.T) {
 		t.Errorf("got the calls:\n%s", calls)
 	}
 }
+
+func TestAnEnginePullsByTheFullNameAndTakesAnImageThatIsOnlyForAMD64(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "podman")
+	must(t, os.WriteFile(program, []byte(`#!/bin/sh
+case $* in
+"pull --quiet --platform=linux/amd64 index.docker.io/team/tool:1") ;;
+pull*) echo "no matching manifest for $*" >&2; exit 1 ;;
+*/team/tool:1) echo '[{"Id": "1234", "Os": "linux", "Architecture": "amd64"}]' ;;
+*) echo '[{"Id": "1234", "Os": "", "Config": null}]' ;;
+esac`), 0o700))
+	store := image.InEngine{Engine: docker.Engine(program)}
+	if got, err := store.Pull(t.Context(), "team/tool:1"); err != nil || got.Architecture != "amd64" {
+		t.Errorf("got %+v and %v", got, err)
+	}
+	if _, err := store.Pull(t.Context(), "gone"); err == nil || strings.Contains(err.Error(), "--platform") {
+		t.Errorf("got %v, want the first pull's words", err)
+	}
+	if got, found := store.Pulled(t.Context(), "blank"); found {
+		t.Errorf("an image that the engine doesn't describe is taken as %+v", got)
+	}
+}

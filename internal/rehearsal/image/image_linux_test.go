@@ -262,6 +262,6 @@ func TestAPullFollowsItsTagAndIsCached(t *testing.T) {
 			t.Errorf("version %s took %d downloads, want %d", c.version, count, c.downloads)
 		}
 	}
-	got, _ := cache.Pulled(t.Context(), tool + ":latest")
+	got, _ := cache.Pulled(t.Context(), tool+":latest")
 	holds(t, cache, got, files{"version": "2"})
 }

@@ -20,6 +20,9 @@ import (
 // superviseContainer is the life of a container's first process.
 func superviseContainer() error {
 	end, err := acceptTunnel(greeting)
+	if err == nil {
+		err = end.ReceiveFiles()
+	}
 	if err != nil {
 		return err
 	}
@@ -39,7 +42,7 @@ func superviseContainer() error {
 	return nil
 }
 
-// acceptTunnel is how a container's first process begins: it prints a line, and takes the files that it is sent.
+// acceptTunnel is how a container's first process begins, after it has printed a line.
 func acceptTunnel(line string) (*tunnel.End, error) {
 	if os.Getpid() != 1 {
 		return nil, errors.New("this is not a container's first process")
@@ -49,11 +52,7 @@ func acceptTunnel(line string) (*tunnel.End, error) {
 	if err != nil {
 		return nil, err
 	}
-	end, err := tunnel.Accept(stdio)
-	if err != nil {
-		return nil, err
-	}
-	return end, end.ReceiveFiles()
+	return tunnel.Accept(stdio)
 }
 
 type stdio struct {

@@ -146,7 +146,7 @@ func BenchmarkEmptyMachine(b *testing.B) {
 
 func TestSystemctlTakesChangesAndAnswersNoQuestions(t *testing.T) {
 	seen := run(t, sandbox.Options{}, "systemctl daemon-reload && systemctl enable --now app && systemctl try-restart app && systemctl is-active app || echo $?")
-	if len(seen.notes) != 1 || !strings.HasSuffix(seen.console, "--stub systemctl=FILE.\n1\n") || strings.Count(seen.console, "\n") != 2 || seen.shutdowns != nil {
+	if len(seen.notes) != 1 || !strings.HasSuffix(seen.console, "--stub systemctl=FILE, or stubs in a scenario.\n1\n") || strings.Count(seen.console, "\n") != 2 || seen.shutdowns != nil {
 		t.Errorf("got %+v", seen)
 	}
 }

@@ -94,5 +94,6 @@ func (s *siblings) run(w http.ResponseWriter, id string) error {
 		_ = sibling.Remove()
 	}()
 	_, _ = io.Copy(conn, sibling)
+	go func() { _, _ = io.Copy(io.Discard, sibling) }() // the engine's client lives until all is read
 	return nil
 }

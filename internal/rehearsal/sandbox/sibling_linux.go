@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -46,21 +47,22 @@ func runSiblingClient(url string, folders []string) error {
 		copies = append(copies, tunnel.Copy{Source: folder, Target: folder})
 	}
 	end, err := tunnel.Open(conn)
-	if err == nil {
-		err = end.SendFiles(copies)
-	}
 	if err != nil {
 		return err
 	}
 	// A copy ends when the sibling does, and the console says how that was.
+	var copying sync.WaitGroup
+	defer copying.Wait()
+	copying.Go(func() { _, _ = io.Copy(os.Stdout, end.Link) })
+	copying.Go(func() { _, _ = io.Copy(os.Stderr, end.Output) })
+	err = end.SendFiles(copies)
+	if err != nil {
+		return errors.Join(err, conn.Close())
+	}
 	go func() {
 		_, _ = io.Copy(end.Link, os.Stdin)
 		_ = end.Link.Close()
 	}()
-	var copying sync.WaitGroup
-	copying.Go(func() { _, _ = io.Copy(os.Stdout, end.Link) })
-	copying.Go(func() { _, _ = io.Copy(os.Stderr, end.Output) })
-	defer copying.Wait()
 	for lines := bufio.NewScanner(end.Console); lines.Scan(); {
 		if lines.Text() == endedWell {
 			return nil
@@ -96,16 +98,18 @@ func runSibling(name string) error {
 		return err
 	}
 	l := layout{home: standInHome}
-	err = errors.Join(unix.Mkfifo(l.control(), 0o600), os.Chmod(l.control(), 0o622)) // for the image's user too
-	if err != nil {
-		return err
+	var control *os.File
+	err = cmp.Or(end.ReceiveFiles(), unix.Mkfifo(l.control(), 0o600), os.Chmod(l.control(), 0o622)) // for any user
+	if err == nil {
+		control, err = os.OpenFile(l.control(), os.O_RDWR, 0)
 	}
-	control, err := os.OpenFile(l.control(), os.O_RDWR, 0)
 	if err != nil {
+		_, _ = fmt.Fprintln(end.Output, err) // nobody reads this process's stderr
 		return err
 	}
 	agent := exec.Command(containerProgram, job.AgentArgument, container.InitMode)
-	agent.Env = append(os.Environ(), settingsVariable+"="+l.settings())
+	// Podman adds this computer's proxy to a container's variables. The image's own come with the request.
+	agent.Env = []string{"PATH=" + os.Getenv("PATH"), settingsVariable + "=" + l.settings()}
 	agent.Stdout, agent.Stderr = end.Link, end.Output
 	stdin, err := agent.StdinPipe()
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,13 +81,16 @@ func (e Engine) Inspect(ctx context.Context, name string) (*Image, error) {
 	if err != nil || len(images) == 0 {
 		return nil, fmt.Errorf("%s image inspect describes no image: %.200q", e, answer)
 	}
+	if images[0].OS == "" { // so answers Docker's containerd store
+		return nil, fmt.Errorf("%s has it only for another platform, and doesn't describe it", e)
+	}
 	images[0].Engine, images[0].Name = e, name
 	return &images[0], nil
 }
 
 // Pull fetches an image, however long that takes.
-func (e Engine) Pull(ctx context.Context, name string) (*Image, error) {
-	_, err := e.call(ctx, nil, "pull", "--quiet", name)
+func (e Engine) Pull(ctx context.Context, name string, flags ...string) (*Image, error) {
+	_, err := e.call(ctx, nil, slices.Concat([]string{"pull", "--quiet"}, flags, []string{name})...)
 	if err != nil {
 		return nil, err
 	}
