@@ -32,7 +32,7 @@ printf 'Resources: {R: {Type: Example::CloudFormation::CommandRunner, Properties
 	'"cat /proc/net/dev; sleep 901"' >sleep.yaml
 `
 
-const try = "cd /work; env -u AWS_ENDPOINT_URL AWS_SAM_LOCAL=true commandrunner try --stub count=count "
+const try = "cd /work; env -u AWS_ENDPOINT_URL HOME=/root AWS_SAM_LOCAL=true commandrunner try --stub count=count "
 
 // TestRehearsalInContainers is one scenario on one machine. Each step must leave nothing with Docker.
 func TestRehearsalInContainers(t *testing.T) {
