@@ -36,7 +36,7 @@ func (r *Record) Begin(attempt Attempt) {
 	if attempt.Instance != "" {
 		const mostServers = 20 // the others are surely gone, in a fleet that changes so much
 		others := slices.DeleteFunc(slices.Clone(r.Servers), func(id string) bool { return id == attempt.Instance })
-		r.Servers = append(others[max(0, len(others)-mostServers+1):], attempt.Instance)
+		r.Servers = slices.Concat(others[max(0, len(others)-mostServers+1):], []string{attempt.Instance})
 	}
 }
 

@@ -16,6 +16,7 @@ _commandrunner_is_harmless() {
 }
 
 # The EXIT trap of a shell in which no command came after that pipeline. It ends with the script's own trap.
+# shellcheck disable=SC2154 # the trap sets the code
 _commandrunner_end() {
 	eval "set -- $(trap -p EXIT)"
 	(exit "$_commandrunner_code") && :
@@ -26,7 +27,7 @@ _commandrunner_end() {
 {
 	# A trap can't clear a failure, so -e goes off. The next two commands each put some of this back.
 	# It is no function, because a function's return would put the DEBUG trap back at once.
-	# shellcheck disable=SC2016
+	# shellcheck disable=SC2016,SC2089 # it is text for eval
 	_commandrunner_go_on='
 		trap - SIGSYS # until it changes a trap, a subshell lists those of its parent
 		_commandrunner_undo=(
@@ -36,6 +37,7 @@ _commandrunner_end() {
 		set +e -T
 		trap "{ _commandrunner_code=\$((\$? == 141 ? 0 : \$?)); set +x; } 2>/dev/null; _commandrunner_end" EXIT
 		trap "{ eval \"\${_commandrunner_undo[_commandrunner_since++]}\"; } 2>/dev/null" DEBUG'
+	# shellcheck disable=SC2090,SC2154 # likewise, and that text sets the count
 	trap '{ ! _commandrunner_is_harmless "${_commandrunner_since-}" "$?" "${PIPESTATUS[@]}" || eval "$_commandrunner_go_on"; } 2>/dev/null' ERR
 
 	# The scripts that this one starts get only the user's own BASH_ENV.

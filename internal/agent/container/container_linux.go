@@ -15,8 +15,6 @@ const (
 	// SuperviseMode is that of its child.
 	SuperviseMode = "supervise"
 
-	// MemoryFolder is a tmpfs of the container's own. One on /run would hide what the image has there.
-	MemoryFolder  = "/run/commandrunner"
 	secretsFolder = MemoryFolder + "/secrets"
 )
 

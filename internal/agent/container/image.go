@@ -5,6 +5,9 @@
 // back, and its stderr what the command prints.
 package container
 
+// MemoryFolder is a tmpfs of the container's own. One on /run would hide what the image has there.
+const MemoryFolder = "/run/commandrunner"
+
 // Image is the part of an image's configuration that matters here, under the names that docker inspect uses.
 type Image struct {
 	ID               string
