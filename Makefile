@@ -195,9 +195,11 @@ stage: agents $(VENV)/cfn.installed
 .PHONY: lint lint-go lint-shell lint-python lint-cfn lint-workflow lint-stale
 lint: lint-go lint-shell lint-python lint-cfn lint-workflow lint-stale ## Run all of the checks below
 
-lint-go: $(TOOLS)/bin/golangci-lint ## golangci-lint and go vet, tests included
+lint-go: $(TOOLS)/bin/golangci-lint ## golangci-lint and go vet, tests included; the command line for macOS and Windows too
 	$(TOOLS)/bin/golangci-lint run ./...
 	go vet ./...
+	GOOS=darwin go vet ./cmd/commandrunner
+	GOOS=windows go vet ./cmd/commandrunner
 
 lint-shell: $(VENV)/lint.installed ## shellcheck
 	find cdk/example/migrations cdk/example/stubs cmd examples internal test tools -name '*.sh' -exec $(VENV)/bin/shellcheck .ci/run {} +
