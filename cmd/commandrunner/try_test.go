@@ -120,9 +120,12 @@ func TestAContainerWithNoEngineSaysWhatToInstall(t *testing.T) {
 	wantInOrder(t, finish(t, cmd, exitBadCall).stderr, "error: ", "Install Docker")
 }
 
-func TestAContainerImageIsRefusedInAContainer(t *testing.T) {
-	cmd := command(t, running("exit 0\n      ContainerImage: app:1"), "try", "t.yaml", "--sandbox", "container")
-	wantInOrder(t, finish(t, cmd, exitBadCall).stderr, "t.yaml:6", "ContainerImage", "--sandbox namespaces")
+func TestAMissingEngineIsNamedBeforeAMissingImage(t *testing.T) {
+	cmd := command(t, running("exit 0\n      ContainerImage: tool"), "try", "t.yaml", "--sandbox", "container")
+	cmd.Env = append(cmd.Env, "PATH="+t.TempDir())
+	said := finish(t, cmd, exitBadCall).stderr
+	wantInOrder(t, said, "Install Docker Engine or Podman")
+	wantNone(t, said, "--image")
 }
 
 func TestDenyingWhatTheRoleNeverHadIsNoted(t *testing.T) {
