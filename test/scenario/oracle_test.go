@@ -118,11 +118,23 @@ func (p *player) rightPrevious(run *cloud.Run) []string {
 		if isUndo(run) && p.ownerOf(earlier) != p.ownerOf(run).undoes { // it gets its own update's output, or none
 			continue
 		}
+		if p.wasRolledBackForItsQuery(earlier, run.Started) {
+			right = append(right, p.mayStand(earlier)...)
+		}
 		if right = append(right, p.outputsAfter(earlier)...); p.knowable(earlier) {
 			return right
 		}
 	}
 	return append(right, "")
+}
+
+// wasRolledBackForItsQuery is a NoWait run whose output the rollback's query can't use, so that it took the one before.
+func (p *player) wasRolledBackForItsQuery(run *cloud.Run, by time.Time) bool {
+	owner := p.ownerOf(run)
+	return owner.detached() && missesQuery(run) && slices.ContainsFunc(p.operations, func(op *operation) bool {
+		return op.undoes == owner && op.began.Before(by) && op.desired["Queries"] != nil &&
+			op.response.Status == engine.Success
+	})
 }
 
 // undisturbed reports whether the provider has seen every operation on the resource through, so that it has no excuse for doubt.
@@ -155,7 +167,13 @@ func (op *operation) failedWith(words ...string) bool {
 }
 
 // reportedFailure reports whether the operation failed with its command's exit code.
-func (op *operation) reportedFailure() bool { return op.failedWith("exited with code 37") }
+func (op *operation) reportedFailure() bool {
+	if !op.failedWith("exited with code 37") {
+		return false
+	}
+	own, _, _ := strings.Cut(op.response.Message, "The NoWait run before this")
+	return strings.Contains(own, "exited with code 37")
+}
 
 // reportedRefusal reports whether it failed for its command's output.
 func (op *operation) reportedRefusal() bool {

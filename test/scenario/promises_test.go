@@ -161,8 +161,18 @@ func (p *player) checkRun(run *cloud.Run) {
 
 // leftovers leaves out a job that an invocation has stored after its operation was cancelled. Nothing links
 // to that. The invocation deletes it again, but if it dies first, only the bucket's own rule does.
+// It also leaves out a result that a delete has warned of, after as many faults as it has tries to remove one.
 func (p *player) leftovers() []string {
-	return slices.DeleteFunc(p.Cloud.Leftovers(), func(left string) bool { return slices.Contains(p.lateJobs, left) && len(p.fired) > 1 })
+	return slices.DeleteFunc(p.Cloud.Leftovers(), func(left string) bool {
+		return slices.Contains(p.lateJobs, left) && len(p.fired) > 1 || p.warnedOf(left) && len(p.fired) >= 3
+	})
+}
+
+func (p *player) warnedOf(left string) bool {
+	return slices.ContainsFunc(p.operations, func(op *operation) bool {
+		server, isResult := strings.CutPrefix(left, "result of "+op.id+" on ")
+		return isResult && strings.Contains(op.response.Message, server+", which could not be removed")
+	})
 }
 
 func (p *player) checkDeleted(op *operation) {

@@ -131,3 +131,17 @@ func TestRandomHistories(t *testing.T) {
 		})
 	}
 }
+
+// Each of these has a combination that a sample of the usual size would miss.
+func TestRareHistories(t *testing.T) {
+	for what, seed := range map[string]uint64{
+		"every try to remove a result is refused":            27683,
+		"an unknown outcome comes after a failed NoWait run": 43903,
+		"a rollback's query can't use a NoWait run's output": 49017,
+		"an unknown outcome is undone at the second attempt": 87128,
+	} {
+		if p := randomHistory(seed).play(); len(p.broken) > 0 {
+			t.Errorf("%s: %s", what, p.report())
+		}
+	}
+}
