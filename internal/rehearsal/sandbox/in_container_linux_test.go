@@ -1,14 +1,12 @@
 package sandbox_test
 
 import (
-	"bufio"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -239,21 +237,14 @@ func TestContainerGoesWithAKilledParent(t *testing.T) {
 	if mark := os.Getenv("SANDBOX_TEST_MARK"); mark != "" {
 		options := sandbox.Options{Container: standInImage()}
 		options.StubState, _, _ = sandbox.NewStubState(t.Context(), options)
-		m := machine(options, lingering(mark), new(outcome))
-		m.Console = func(text string) { fmt.Print(text) }
-		mustRun(t, m)
+		lingerAsParent(t, options, mark)
 		return
 	}
 	_, engine := inContainers(t)
 	mark := rand.Text()
-	parent := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^"+t.Name()+"$")
-	parent.Env = []string{"SANDBOX_TEST_MARK=" + mark, "PATH=" + os.Getenv("PATH")}
-	console, err := parent.StdoutPipe()
-	if err := errors.Join(err, parent.Start()); err != nil {
-		t.Fatal(err)
-	}
-	if line, err := bufio.NewReader(console).ReadString('\n'); line != "up\n" || len(engine.Containers()) != 2 {
-		t.Fatalf("got %q, %v, with the containers %q", line, err, engine.Containers())
+	parent := startParent(t, mark)
+	if len(engine.Containers()) != 2 {
+		t.Fatalf("got the containers %q", engine.Containers())
 	}
 	_, _ = parent.Process.Kill(), parent.Wait()
 	eventually(t, "nothing is left", func() bool { return running(mark) == 0 && engine.Containers() == nil })

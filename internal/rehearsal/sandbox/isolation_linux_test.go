@@ -102,14 +102,17 @@ func cancelLeavesNothing(t *testing.T, options sandbox.Options) {
 
 func TestCancelLeavesNothing(t *testing.T) { cancelLeavesNothing(t, sandbox.Options{}) }
 
-func TestKilledParentLeavesNothing(t *testing.T) {
-	if mark := os.Getenv("SANDBOX_TEST_MARK"); mark != "" {
-		m := machine(sandbox.Options{}, lingering(mark), new(outcome))
-		m.Console = func(text string) { fmt.Print(text) }
-		mustRun(t, m)
-		return
-	}
-	mark := rand.Text()
+// lingerAsParent is the life of the process that startParent starts.
+func lingerAsParent(t *testing.T, options sandbox.Options, mark string) {
+	t.Helper()
+	m := machine(options, lingering(mark), new(outcome))
+	m.Console = func(text string) { fmt.Print(text) }
+	mustRun(t, m)
+}
+
+// startParent runs this test again in a process of its own, and returns once that one's machine is up.
+func startParent(t *testing.T, mark string) *exec.Cmd {
+	t.Helper()
 	parent := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^"+t.Name()+"$")
 	parent.Env = []string{"SANDBOX_TEST_MARK=" + mark, "PATH=" + os.Getenv("PATH")}
 	console, err := parent.StdoutPipe()
@@ -119,6 +122,16 @@ func TestKilledParentLeavesNothing(t *testing.T) {
 	if line, err := bufio.NewReader(console).ReadString('\n'); line != "up\n" {
 		t.Fatalf("got %q, %v", line, err)
 	}
+	return parent
+}
+
+func TestKilledParentLeavesNothing(t *testing.T) {
+	if mark := os.Getenv("SANDBOX_TEST_MARK"); mark != "" {
+		lingerAsParent(t, sandbox.Options{}, mark)
+		return
+	}
+	mark := rand.Text()
+	parent := startParent(t, mark)
 	eventually(t, "three processes run", func() bool { return running(mark) == 3 })
 	_, _ = parent.Process.Kill(), parent.Wait()
 	eventually(t, "none is left", func() bool { return running(mark) == 0 })
